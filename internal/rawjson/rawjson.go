@@ -59,6 +59,23 @@ func (o *Object) Delete(key string) {
 	*o = slices.DeleteFunc(*o, func(m Member) bool { return m.Key == key })
 }
 
+// Only returns the members that have one of the keys.
+func (o Object) Only(keys []string) Object {
+	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return !slices.Contains(keys, m.Key) })
+}
+
+// Merge returns the object with another laid over it, object by object.
+func (o Object) Merge(over Object) Object {
+	merged := slices.Clone(o)
+	for _, member := range over {
+		if under := merged.Get(member.Key); under.IsObject() && gjson.Parse(member.Value).IsObject() {
+			member.Value = ParseObject(under.Raw).Merge(ParseObject(member.Value)).String()
+		}
+		merged.Set(member.Key, member.Value)
+	}
+	return merged
+}
+
 // Keys lists the keys in order.
 func (o Object) Keys() []string {
 	keys := make([]string, len(o))

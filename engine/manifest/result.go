@@ -1,0 +1,149 @@
+// Package manifest is the stored form of a run: the journal that records it as
+// it goes, and the manifest that is built from the journal.
+package manifest
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// Format is the version of the journal and the manifest.
+const Format = 1
+
+// Status is how a trial ended.
+type Status string
+
+const (
+	// Passed is an answer that fits the schema, if there is one.
+	Passed Status = "passed"
+	// Failed is the agent's own fault, and counts against its pass rate.
+	Failed Status = "failed"
+	// Errored is a trial that measured nothing. It is left out of the pass rate.
+	Errored Status = "error"
+	// Skipped is a trial that was not run, or that we cut short.
+	Skipped Status = "skipped"
+)
+
+// Reason says why a trial did not pass.
+type Reason struct {
+	Kind    providers.ErrorKind `json:"kind"`
+	Message string              `json:"message"`
+}
+
+// KindCheckError is an answer that could not be graded.
+const KindCheckError providers.ErrorKind = "check_error"
+
+// Status returns the status of a trial that has this reason, or none.
+func (r *Reason) Status() Status {
+	switch {
+	case r == nil:
+		return Passed
+	case r.Kind == providers.KindCancelled:
+		return Skipped
+	case r.Kind.AgentsFault():
+		return Failed
+	default:
+		return Errored
+	}
+}
+
+// Result is one trial. A nil field is not known.
+type Result struct {
+	ID       string `json:"id"`
+	Job      string `json:"job"`
+	Case     string `json:"case"`
+	Provider string `json:"provider"`
+	Repeat   int    `json:"repeat"`
+	Outcome
+
+	Vars   json.RawMessage `json:"vars"`
+	Prompt string          `json:"prompt"`
+	Text   *string         `json:"text"`
+	// JSON is the value found in the answer, valid or not, when the job has a schema.
+	JSON       json.RawMessage      `json:"json"`
+	SchemaMode providers.SchemaMode `json:"schema_mode,omitempty"`
+
+	RequestedModel *string   `json:"requested_model"`
+	Model          *string   `json:"model"`
+	SessionID      *string   `json:"session_id"`
+	Warnings       []string  `json:"warnings,omitempty"`
+	Attempts       []Attempt `json:"attempts"`
+}
+
+// Outcome is the part of a result that summaries are made of.
+type Outcome struct {
+	Status     Status           `json:"status"`
+	Reason     *Reason          `json:"reason"`
+	Usage      *providers.Usage `json:"usage"`
+	CostUSD    *float64         `json:"cost_usd"`
+	DurationMS *int64           `json:"duration_ms"`
+}
+
+// Attempt is one try at a trial.
+type Attempt struct {
+	StartedAt time.Time `json:"started_at"`
+	// ExitCode is nil if no process ran, or a signal ended it.
+	ExitCode   *int   `json:"exit_code"`
+	StderrTail string `json:"stderr_tail"`
+}
+
+// Run describes a run, and holds what is needed to repeat it.
+type Run struct {
+	ID          string `json:"id"`
+	Suite       string `json:"suite"`
+	Description string `json:"description,omitempty"`
+	// Complete says that no trial was skipped, and errors are within every gate.
+	Complete  bool       `json:"complete"`
+	StartedAt time.Time  `json:"started_at"`
+	EndedAt   *time.Time `json:"ended_at"`
+
+	Version     string  `json:"version"`
+	File        string  `json:"file"`
+	GitCommit   *string `json:"git_commit"`
+	Concurrency int     `json:"concurrency"`
+	// Providers are the programs that ran, by provider label.
+	Providers map[string]Program `json:"providers"`
+	// Inputs are the SHA-256 digests of the files read, by path from the job file.
+	Inputs map[string]string `json:"inputs"`
+}
+
+// Program is the CLI behind a provider label.
+type Program struct {
+	Use        string  `json:"use"`
+	Executable *string `json:"executable"`
+	Version    *string `json:"version"`
+}
+
+// Plan is what a run sets out to do.
+type Plan struct {
+	Format int   `json:"format"`
+	Run    Run   `json:"run"`
+	Arms   []Arm `json:"arms"`
+}
+
+// Arm is one job on one provider.
+type Arm struct {
+	Job      string           `json:"job"`
+	Provider string           `json:"provider"`
+	Trials   int              `json:"trials"`
+	Policy   providers.Policy `json:"policy"`
+	// Graded says that an answer can be wrong.
+	Graded bool `json:"graded"`
+	Gate   Gate `json:"gate"`
+}
+
+// Gate is what a successful run needs of one arm.
+type Gate struct {
+	PassRate  float64 `json:"pass_rate"`
+	MaxErrors int     `json:"max_errors"`
+}
+
+// Known returns text as a field, which is nil for text that is empty.
+func Known(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

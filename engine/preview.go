@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/secret"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+var (
+	// A preview can afford to mask more than a stored answer can.
+	sensitiveName = regexp.MustCompile(`(?i)key|token|secret|passw|credential`)
+	urlPassword   = regexp.MustCompile(`(://[^/:@\s]*:)[^/@\s]+@`)
+)
+
+// Preview is what a run would do for one arm's first trial, with secrets masked.
+type Preview struct {
+	Arm *suite.Arm
+	// Command has no inherited environment, only the changes to it. Paths under /TMP stand for temporary ones.
+	Command  providers.Command
+	Files    []string
+	Prompt   string
+	Delivery providers.Delivery
+	// Problem is why the arm could not run on this machine.
+	Problem error
+}
+
+// DryRun plans each arm without running it. It only asks each CLI about itself.
+func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
+	bound, _ := bind(ctx, s, options.environ()) // each preview carries its own problem
+	var previews []Preview
+	for _, arm := range s.Arms() {
+		agent, request := bound.of(arm), s.Trial(arm.Ordinal(0, 0)).Request
+		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
+		if agent.Agent != nil {
+			plan, delivery, err := agent.sketch(request)
+			if preview.Delivery, preview.Command = delivery, maskCommand(bound.masker, plan.Command); err != nil {
+				preview.Problem = err
+			}
+			for _, file := range plan.Files {
+				if file.Content != "" || file.LinkTo != "" {
+					preview.Files = append(preview.Files, file.Path)
+				}
+			}
+		}
+		previews = append(previews, preview)
+	}
+	return previews
+}
+
+func maskCommand(masker secret.Masker, command providers.Command) providers.Command {
+	masked := providers.Command{Dir: command.Dir, Env: providers.Env{Unset: command.Env.Unset, Set: map[string]string{}}}
+	for _, word := range command.Argv {
+		masked.Argv = append(masked.Argv, masker.Text(word))
+	}
+	for name, value := range command.Env.Set {
+		if sensitiveName.MatchString(name) {
+			value = secret.Mask
+		}
+		masked.Env.Set[name] = urlPassword.ReplaceAllString(masker.Text(value), "${1}"+secret.Mask+"@")
+	}
+	return masked
+}

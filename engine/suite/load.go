@@ -1,0 +1,152 @@
+package suite
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/schema"
+)
+
+const (
+	defaultConcurrency = 4
+	maxTrials          = 10_000_000
+)
+
+// Options say what a job file may use, and what the caller changes in it.
+type Options struct {
+	// Providers are those that the file may name.
+	Providers []providers.Provider
+	// Environ, unless nil, is checked for every ${NAME} that the trials need.
+	Environ  []string
+	Select   Selection
+	Override Overrides
+}
+
+// Overrides beat everything in the file. A zero value changes nothing.
+type Overrides struct {
+	Providers   []string
+	Repeat      int
+	Concurrency int
+	Vars        map[string]string
+}
+
+type loader struct {
+	Options
+	suite  *Suite
+	faults Faults
+
+	defaults layer
+	entries  map[string]*entry
+	// used holds the names of the variables that some template reads.
+	used map[string]bool
+
+	templates     map[position]*template
+	promptFiles   map[string]*template
+	inlineSchemas map[position]*schema.Schema
+	schemaFiles   map[string]*schema.Schema
+	inlineCases   map[position]*caseSet
+	caseFiles     map[caseFile]*caseSet
+	directories   map[string]*bool
+}
+
+// Load reads a job file and all that it names. The error is of type [Faults].
+func Load(path string, options Options) (*Suite, error) {
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, Faults{{File: path, Message: err.Error()}}
+	}
+	l := &loader{
+		Options: options,
+		suite: &Suite{
+			Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+			Path: path, Dir: dir, Concurrency: defaultConcurrency, Inputs: map[string]string{},
+		},
+		entries: map[string]*entry{}, used: map[string]bool{},
+		templates: map[position]*template{}, promptFiles: map[string]*template{},
+		inlineSchemas: map[position]*schema.Schema{}, schemaFiles: map[string]*schema.Schema{},
+		inlineCases: map[position]*caseSet{}, caseFiles: map[caseFile]*caseSet{}, directories: map[string]*bool{},
+	}
+	if s, ok := l.read(flag(path), textFile{path: path, limit: maxFileSize}); ok {
+		if root, ok := l.parseYAML(s); ok {
+			l.top(root)
+		}
+	}
+	if len(l.faults) > 0 {
+		return nil, l.faults.tidy(path)
+	}
+	return l.suite, nil
+}
+
+func (l *loader) top(root node) {
+	var jobs node
+	readers := map[string]func(node){
+		"name":        func(n node) { l.suite.Name, _ = l.word(n) },
+		"description": func(n node) { l.suite.Description, _ = l.text(n) },
+		"concurrency": func(n node) { l.suite.Concurrency, _ = l.count(n) },
+		"defaults":    func(n node) { l.defaults = l.layer(n, "", declarations, nil) },
+		"providers":   l.readEntries,
+		"jobs":        func(n node) { jobs = n },
+	}
+	for key, value := range l.pairs(root) {
+		_, isSetting := declarations[key.Value]
+		switch read, known := readers[key.Value]; {
+		case known:
+			read(value)
+		case isSetting && key.Value != "provider":
+			l.fault(key.at(), `%q belongs in a job or under "defaults"`, key.Value)
+		case !strings.HasPrefix(key.Value, "x-"):
+			l.unknownKey(key, sortedKeys(readers))
+		}
+	}
+	l.linkEntries()
+
+	switch {
+	case jobs.Node == nil && len(l.faults) == 0:
+		l.fault(root.at(), `the file has no "jobs"`)
+	case jobs.Node == nil:
+	case jobs.Kind != yaml.SequenceNode:
+		l.mismatch(jobs, "a list of jobs")
+	case len(jobs.Content) == 0:
+		l.fault(jobs.at(), "there are no jobs here, so nothing would run")
+	default:
+		l.jobs(jobs)
+	}
+}
+
+func (l *loader) jobs(list node) {
+	lines := map[string]int{}
+	for _, n := range list.items() {
+		if n.Kind != yaml.MappingNode {
+			l.mismatch(n, "a job")
+			continue
+		}
+		job := &Job{}
+		own := l.layer(n, "", declarations, map[string]func(node){"id": func(n node) {
+			job.ID, _ = l.word(n)
+			if line, taken := lines[job.ID]; taken {
+				l.fault(n.at(), "job id %q is already used on line %d", job.ID, line)
+			}
+			lines[job.ID] = n.Line
+		}})
+		if _, ok := n.field("id"); !ok && !own.sets("id") {
+			l.fault(n.at(), `this job has no "id"`)
+		}
+		l.resolve(job, own, n.at())
+		l.suite.Jobs = append(l.suite.Jobs, job)
+	}
+	if len(l.faults) > 0 {
+		return
+	}
+
+	l.checkForcedVars()
+	l.choose()
+	l.checkEnviron()
+	l.suite.Concurrency = cmp.Or(l.Override.Concurrency, l.suite.Concurrency)
+	if l.suite.number(); l.suite.trials > maxTrials {
+		l.fault(list.at(), "this makes %d trials, and the limit is %d", l.suite.trials, maxTrials)
+	}
+}

@@ -1,0 +1,180 @@
+package suite
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/spell"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// last returns the assignment to key that is in effect.
+func (y layer) last(key string) (assignment, bool) {
+	for _, a := range slices.Backward(y) {
+		if a.key == key {
+			return a, true
+		}
+	}
+	return assignment{}, false
+}
+
+func (y layer) sets(key string) bool {
+	_, found := y.last(key)
+	return found
+}
+
+// faulty reports whether a setting, or an entry of it, had a fault. What depends on it is then not checked.
+func (y layer) faulty(keys ...string) bool {
+	return slices.ContainsFunc(y, func(a assignment) bool {
+		setting, _, _ := strings.Cut(a.key, ".")
+		return a.apply == nil && slices.Contains(keys, setting)
+	})
+}
+
+func (l *loader) settle(all layer) *settings {
+	s := defaultSettings()
+	for _, a := range all {
+		if a.apply != nil {
+			a.apply(s)
+		}
+	}
+	s.repeat = cmp.Or(l.Override.Repeat, s.repeat)
+	for _, name := range sortedKeys(l.Override.Vars) {
+		s.forcedVars.Set(name, rawjson.Quote(l.Override.Vars[name]))
+	}
+	return s
+}
+
+// resolve gives a job an arm for each of its providers.
+func (l *loader) resolve(job *Job, own layer, at position) {
+	base := slices.Concat(l.defaults, own)
+	labels := l.settle(base).providers
+	if len(l.Override.Providers) > 0 {
+		for _, label := range labels {
+			l.entryOf(label)
+		}
+		labels = nil
+		for _, text := range l.Override.Providers {
+			labels = append(labels, located{text, flag("--provider")})
+		}
+	}
+	if len(labels) == 0 && !base.faulty("provider") {
+		l.fault(at, `this job has no "provider"`)
+	}
+
+	for i, label := range labels {
+		if slices.ContainsFunc(labels[:i], func(earlier located) bool { return label.is(earlier.text) }) {
+			l.fault(label.at, "provider %q is listed twice", label.text)
+		} else if e := l.entryOf(label); e != nil {
+			job.Arms = append(job.Arms, l.arm(job, label, e, own, at))
+		}
+	}
+	if len(job.Arms) == 0 { // so that its other faults are reported now, too
+		l.checkTemplates(l.settle(base), base, at)
+		return
+	}
+
+	cases := job.Arms[0].settings.cases
+	job.cases = cases.rows
+	for _, arm := range job.Arms {
+		if arm.settings.cases != cases {
+			l.fault(at, `providers %q and %q have different "cases"; the providers of one job share them`, job.Arms[0].Label, arm.Label)
+		}
+	}
+}
+
+// entryOf returns the entry that a label names, if it is sound.
+func (l *loader) entryOf(label located) *entry {
+	name, _, _ := strings.Cut(label.text, ":")
+	e, known := l.entries[name]
+	if !known {
+		l.fault(label.at, "%s", spell.Unknown("provider", name, sortedKeys(l.entries)))
+	}
+	if !known || e.provider == nil {
+		return nil
+	}
+	return e
+}
+
+func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) *Arm {
+	all := slices.Concat(l.defaults, e.layer, own)
+	s, can := l.settle(all), e.provider.Capabilities()
+	_, model, namesModel := strings.Cut(label.text, ":")
+	if namesModel {
+		s.model = located{strings.TrimSpace(model), label.at}
+		if s.model.is("") {
+			l.fault(label.at, `expected a model after ":"`)
+		}
+	}
+	l.checkAgreement(own, e, map[string]bool{"model": namesModel, "repeat": l.Override.Repeat > 0})
+	l.checkTemplates(s, all, at)
+	if can.NeedsCommand && e.command == nil && !e.layer.sets("command") {
+		l.fault(label.at, `provider %q has no "command"; give it one under "providers"`, e.name.text)
+	}
+
+	arm := &Arm{
+		Job: job, Label: label.text, Provider: e.provider, Repeat: s.repeat, Gate: s.gate, Limits: e.limits, settings: s,
+		Agent: Agent{Use: can.Name, Executable: e.executable.text, Command: e.command, Env: map[string]string{}, EnvRemove: s.envRemove},
+		Request: providers.Request{
+			ReplaceSystemPrompt: s.systemPromptMode == "replace",
+			Policy:              cmp.Or(s.policy, can.Policies[0]),
+			Schema:              s.schema,
+			Options:             providers.Options{Echo: providers.EchoOptions{Delay: s.echoDelay}},
+			SuiteDir:            l.suite.Dir,
+			Timeout:             s.timeout,
+			MaxOutput:           s.maxOutput,
+		},
+	}
+	for name, value := range s.env {
+		arm.Agent.Env[name] = value.text
+	}
+	if s.cwd != nil {
+		arm.Cwd = s.cwd.text
+	}
+	var err error
+	if arm.Request.Model, err = e.provider.ParseModel(s.model.text); err != nil {
+		l.fault(s.model.at, "%s: %v", label.text, err)
+	}
+	if err := can.CheckPolicy(arm.Request.Policy); err != nil {
+		policy, _ := all.last("policy")
+		l.fault(cmp.Or(policy.at, label.at), "%v", err)
+	}
+	return arm
+}
+
+// checkAgreement refuses a job that would override its provider entry, since
+// two arms of a comparison could then silently become one.
+func (l *loader) checkAgreement(own layer, e *entry, overridden map[string]bool) {
+	for name := range l.Override.Vars {
+		overridden["vars."+name] = true
+	}
+	for _, a := range own {
+		theirs, found := e.layer.last(a.key)
+		if !found || a.key == "" || overridden[a.key] {
+			continue
+		}
+		if ours, _ := own.last(a.key); ours.apply != nil && theirs.apply != nil && ours.identity() != theirs.identity() {
+			l.fault(ours.at, "this job and provider %q (line %d) disagree on %q; keep one, or move this one to \"defaults\"",
+				e.name.text, theirs.at.line, a.key)
+		}
+	}
+}
+
+// checkEnviron reports each ${NAME} that the caller's environment lacks.
+func (l *loader) checkEnviron() {
+	if l.Environ == nil {
+		return
+	}
+	caller := providers.Env{Inherited: l.Environ}
+	for _, arm := range l.suite.Arms() {
+		for _, value := range arm.settings.env {
+			for _, match := range envReference.FindAllStringSubmatch(value.text, -1) {
+				if _, set := caller.Lookup(match[1]); !set && match[1] != "" {
+					l.fault(value.at.find(match[0]), "environment variable %s is not set", match[1])
+				}
+			}
+		}
+	}
+}

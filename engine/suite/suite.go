@@ -1,0 +1,155 @@
+// Package suite turns a job file and the files it names into checked, resolved
+// trials. It starts no process and needs no CLI.
+package suite
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// Suite is a job file, ready to run.
+type Suite struct {
+	Name        string
+	Description string
+	// Path is the job file as it was named, and Dir its directory, absolute.
+	Path, Dir   string
+	Concurrency int
+	Jobs        []*Job
+	// Inputs are the SHA-256 digests of the files read, by path from Dir.
+	Inputs map[string]string
+	trials int
+}
+
+// Job is a prompt with its cases and the providers that answer them.
+type Job struct {
+	ID    string
+	Arms  []*Arm
+	cases []testCase
+	// first is the ordinal of the job's first trial, and stride the number of trials per case.
+	first, stride int
+}
+
+// Arm is one job on one provider.
+type Arm struct {
+	Job *Job
+	// Label is the provider as the job names it, such as "claude:sonnet".
+	Label    string
+	Provider providers.Provider
+	Agent    Agent
+	// Request holds the settings that all the arm's trials share.
+	Request providers.Request
+	// Cwd is the directory setting as written. Without one, each trial gets an empty directory.
+	Cwd    string
+	Repeat int
+	Gate   Gate
+	// Limits are the provider entries' bounds on trials in flight.
+	Limits []Limit
+
+	settings *settings
+	offset   int // of its first trial within a case
+}
+
+// Gate is what a successful run needs of one arm.
+type Gate struct {
+	PassRate  float64
+	MaxErrors int
+}
+
+// Limit bounds the trials in flight under one provider entry.
+type Limit struct {
+	Entry       string
+	Concurrency int
+}
+
+// Trial is one job, case, provider and repeat, with all that is needed to run it.
+type Trial struct {
+	ID       string
+	Job      string
+	Case     string
+	Provider string
+	// Repeat counts from 1.
+	Repeat int
+	Vars   json.RawMessage
+	Agent  Agent
+	// Request has no Scratch, and no Dir unless the job sets cwd.
+	Request providers.Request
+}
+
+// Len returns the number of trials.
+func (s *Suite) Len() int { return s.trials }
+
+// Arms lists the arms of every job, in order.
+func (s *Suite) Arms() []*Arm {
+	var arms []*Arm
+	for _, job := range s.Jobs {
+		arms = append(arms, job.Arms...)
+	}
+	return arms
+}
+
+// Cases returns the number of cases.
+func (j *Job) Cases() int { return len(j.cases) }
+
+// Len returns the number of trials.
+func (a *Arm) Len() int { return len(a.Job.cases) * a.Repeat }
+
+// Graded reports whether an answer can be wrong.
+func (a *Arm) Graded() bool { return a.Request.Schema != nil }
+
+// Ordinal returns the place of one of the arm's trials in the suite. Both arguments count from 0.
+func (a *Arm) Ordinal(caseIndex, repeat int) int {
+	return a.Job.first + caseIndex*a.Job.stride + a.offset + repeat
+}
+
+// idEscaper keeps the parts of an id apart, and two different parts different.
+var idEscaper = strings.NewReplacer("/", "%2F", "%2F", "%252F", "%25", "%2525")
+
+// Trial renders the trial at an ordinal. Trials are ordered by job, case, provider and repeat.
+func (s *Suite) Trial(ordinal int) Trial {
+	job := s.Jobs[sort.Search(len(s.Jobs), func(i int) bool { return s.Jobs[i].first > ordinal })-1]
+	row, within := job.cases[(ordinal-job.first)/job.stride], (ordinal-job.first)%job.stride
+	arm := job.Arms[sort.Search(len(job.Arms), func(i int) bool { return job.Arms[i].offset > within })-1]
+
+	vars := arm.settings.varsFor(row)
+	trial := Trial{
+		Job: job.ID, Case: row.id, Provider: arm.Label, Repeat: within - arm.offset + 1,
+		Vars: json.RawMessage(vars), Agent: arm.Agent, Request: arm.Request,
+	}
+	trial.ID = idEscaper.Replace(job.ID) + "/" + idEscaper.Replace(row.id) + "/" + idEscaper.Replace(arm.Label) + "/" + strconv.Itoa(trial.Repeat)
+
+	request := &trial.Request
+	request.ID = trial.ID
+	request.Prompt = arm.settings.prompt.render(vars)
+	request.SystemPrompt = arm.settings.systemPrompt.render(vars)
+	if cwd := arm.settings.cwd; cwd != nil {
+		request.Dir = resolvePath(s.Dir, cwd.render(vars))
+	}
+	if reply := arm.settings.echoReply; reply != nil {
+		request.Options.Echo.Reply = new(reply.render(vars))
+	}
+	return trial
+}
+
+// number gives every trial its ordinal.
+func (s *Suite) number() {
+	for _, job := range s.Jobs {
+		job.first = s.trials
+		for _, arm := range job.Arms {
+			arm.offset = job.stride
+			job.stride += arm.Repeat
+		}
+		s.trials += job.stride * len(job.cases)
+	}
+}
+
+func resolvePath(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

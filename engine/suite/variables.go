@@ -1,0 +1,133 @@
+package suite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/spell"
+)
+
+// varsFor returns the variables of one case, as a JSON object.
+func (s *settings) varsFor(row testCase) string {
+	if len(s.vars) == 0 && len(s.forcedVars) == 0 {
+		return row.vars
+	}
+	all := slices.Clone(s.vars)
+	for _, member := range slices.Concat(rawjson.ParseObject(row.vars), s.forcedVars) {
+		all.Set(member.Key, member.Value)
+	}
+	return all.String()
+}
+
+// checkTemplates makes sure that every case renders, so that nothing is found wrong once money is spent.
+func (l *loader) checkTemplates(s *settings, all layer, job position) {
+	if s.prompt == nil && !all.faulty("prompt") {
+		l.fault(job, `this job has no "prompt" or "prompt_file"`)
+	}
+	if all.faulty("cases", "vars") {
+		return
+	}
+	before := len(l.faults)
+	for _, t := range []*template{s.prompt, s.systemPrompt, s.cwd, s.echoReply} {
+		for _, p := range t.variables() {
+			root, _, _ := strings.Cut(p.variable, ".")
+			l.used[p.variable], l.used[root] = true, true
+			l.checkVariable(s, t, p)
+		}
+	}
+	if len(l.faults) > before {
+		return
+	}
+
+	if s.prompt != nil && !s.prompt.hasWords() {
+		l.checkCases(s, s.prompt.at, func(vars string) string {
+			if !isFilled(s.prompt.render(vars)) {
+				return "the prompt is empty"
+			}
+			return ""
+		})
+	}
+	if s.cwd != nil {
+		l.checkCases(s, s.cwd.at, func(vars string) string { return l.directoryFault(s.cwd.render(vars)) })
+	}
+}
+
+func (l *loader) directoryFault(dir string) string {
+	exists, _ := once(l.directories, dir, func() *bool { return new(isDir(resolvePath(l.suite.Dir, dir))) })
+	if dir == "" || !*exists {
+		return fmt.Sprintf("cwd %q is not a directory", dir)
+	}
+	return ""
+}
+
+func (l *loader) checkVariable(s *settings, t *template, p part) {
+	if !slices.ContainsFunc(s.cases.rows, func(row testCase) bool { return p.lookUp(s.varsFor(row)).Exists() }) {
+		known := variableNames("", s.varsFor(s.cases.rows[0]))
+		message := spell.Unknown("variable", p.variable, known)
+		if _, near := spell.Nearest(p.variable, known); !near {
+			message += "; " + escapeHint
+		}
+		l.fault(t.at.find(p.text), "%s", message)
+		return
+	}
+
+	hasDefault := s.vars.Has(p.variable) && !s.forcedVars.Has(p.variable)
+	l.checkCases(s, t.at, func(vars string) string {
+		switch value := p.lookUp(vars); {
+		case !value.Exists():
+			return spell.Unknown("variable", p.variable, variableNames("", vars))
+		case value.Type == gjson.Null:
+			return fmt.Sprintf(`variable %q has no value; write "" for empty text`, p.variable)
+		case hasDefault:
+			for key := range gjson.Parse(vars).Keys() {
+				if key.Str != p.variable && strings.EqualFold(key.Str, p.variable) && !s.vars.Has(key.Str) {
+					return fmt.Sprintf("%q would not replace variable %q; spell them alike", key.Str, p.variable)
+				}
+			}
+		}
+		return ""
+	})
+}
+
+// checkCases reports the first case that has a fault, and counts the rest.
+func (l *loader) checkCases(s *settings, setting position, faultOf func(vars string) string) {
+	var first testCase
+	var message string
+	count := 0
+	for _, row := range s.cases.rows {
+		if fault := faultOf(s.varsFor(row)); fault != "" {
+			if count++; count == 1 {
+				first, message = row, fault
+			}
+		}
+	}
+	switch {
+	case count == 0:
+	case count == len(s.cases.rows):
+		l.fault(setting, "%s", message)
+	case count == 1:
+		l.fault(s.cases.at(first), "in this case, %s", message)
+	default:
+		l.fault(s.cases.at(first), "in this case and %d more, %s", count-1, message)
+	}
+}
+
+func variableNames(prefix, object string) []string {
+	var names []string
+	for _, member := range rawjson.ParseObject(object) {
+		names = append(append(names, prefix+member.Key), variableNames(prefix+member.Key+".", member.Value)...)
+	}
+	return names
+}
+
+func (l *loader) checkForcedVars() {
+	for name := range l.Override.Vars {
+		if !l.used[name] {
+			l.fault(flag("--var"), "%s", spell.Unknown("variable", name, sortedKeys(l.used)))
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/agentbatch/agentbatch/engine"
+	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/report"
+	"github.com/agentbatch/agentbatch/internal/terminal"
+	"github.com/agentbatch/agentbatch/providers/builtin"
+)
+
+type runFlags struct {
+	load   suite.Options
+	vars   []string
+	out    string
+	dryRun bool
+}
+
+func newRunCommand(p Process) *cobra.Command {
+	f := runFlags{load: suite.Options{Providers: builtin.Providers(), Environ: append([]string{}, p.Environ...)}}
+	cmd := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Run a job file and write its manifest",
+		Long: `Run a job file and write its manifest.
+
+Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
+3 the run is incomplete, 130 or 143 a signal stopped it.`,
+		Example: `  agentbatch run suite.yaml --dry-run
+  agentbatch run suite.yaml --limit 5 --provider claude:haiku
+  agentbatch run suite.yaml --provider claude,codex --repeat 3 --out results`,
+		Args: needs("one job file", cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(cmd); err != nil {
+				return err
+			}
+			s, err := suite.Load(args[0], f.load)
+			if err != nil {
+				return err
+			}
+			options := engine.Options{Dir: f.out, Environ: f.load.Environ}
+			if f.dryRun {
+				printPreviews(p.Stdout, s, engine.DryRun(cmd.Context(), s, options))
+				return nil
+			}
+			return run(cmd.Context(), p, s, options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.out, "out", "", "write the run to this `directory` (default .agentbatch/runs/NAME-TIME)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show the trial count, policies and commands, and run nothing")
+	flags.StringSliceVar(&f.load.Select.Jobs, "job", nil, "run only the jobs with these `ids`")
+	flags.StringSliceVar(&f.load.Select.Cases, "case", nil, "run only the cases with these `ids`")
+	flags.StringSliceVar(&f.load.Select.Tags, "tag", nil, "run only the jobs with one of these `tags`")
+	flags.IntVar(&f.load.Select.Limit, "limit", 0, "run only the first `N` cases of each job")
+	flags.StringSliceVar(&f.load.Override.Providers, "provider", nil, "replace every job's providers by these `names`, each NAME or NAME:MODEL")
+	flags.IntVar(&f.load.Override.Repeat, "repeat", 0, "run each case `N` times")
+	flags.IntVar(&f.load.Override.Concurrency, "concurrency", 0, "keep at most `N` trials in flight")
+	flags.StringArrayVar(&f.vars, "var", nil, "set a variable in every case, as `name=value`")
+	return cmd
+}
+
+// check refuses the values that would otherwise read as "not given", such as an unset shell variable's.
+func (f *runFlags) check(cmd *cobra.Command) error {
+	var faults []error
+	flags := cmd.Flags()
+	for _, name := range []string{"limit", "repeat", "concurrency"} {
+		if n, _ := flags.GetInt(name); flags.Changed(name) && (n < 1 || n > 1<<31-1) {
+			faults = append(faults, fmt.Errorf("--%s: expected a whole number of 1 or more, found %d", name, n))
+		}
+	}
+	for _, name := range []string{"out", "job", "case", "tag", "provider"} {
+		if flags.Changed(name) && strings.Trim(flags.Lookup(name).Value.String(), "[]") == "" {
+			faults = append(faults, fmt.Errorf("--%s: this cannot be empty", name))
+		}
+	}
+	f.load.Override.Vars = map[string]string{}
+	for _, pair := range f.vars {
+		name, value, ok := strings.Cut(pair, "=")
+		if f.load.Override.Vars[name] = value; !ok {
+			faults = append(faults, fmt.Errorf("--var: expected name=value, found %q", pair))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func run(ctx context.Context, p Process, s *suite.Suite, options engine.Options) error {
+	ctx, release := stopOnSignal(ctx)
+	defer release()
+	options.OnResult = newProgress(zerolog.Ctx(ctx), s.Len()).note
+
+	outcome, err := engine.Run(ctx, s, options)
+	if err == nil {
+		report.Text(p.Stdout, outcome.Overview)
+		fmt.Fprintln(p.Stdout, "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
+	}
+	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
+	_, neverBegan := errors.AsType[*engine.SetupError](err)
+	switch {
+	case wasSignalled:
+		return &exitError{signalled.exitCode(), err}
+	case errors.Is(err, manifest.ErrExists):
+		return fmt.Errorf("%w; choose another --out", err)
+	case neverBegan:
+		return err
+	case err != nil || !outcome.Run.Complete:
+		return &exitError{exitIncomplete, err}
+	case !outcome.Summary.GateMet():
+		return &exitError{code: exitGateMissed}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/rs/zerolog"
+)
+
+// signalError is the cause of a run's cancellation.
+type signalError struct{ signal syscall.Signal }
+
+func (e signalError) Error() string { return e.signal.String() }
+func (e signalError) exitCode() int { return 128 + int(e.signal) }
+
+// stopOnSignal cancels the context on the first signal. A second has its usual effect.
+func stopOnSignal(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	received := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // under nohup, a hang-up stays ignored
+			signal.Notify(received, s)
+		}
+	}
+	// A log reader that goes away, such as head, must not take the run with it.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+
+	go func() {
+		defer signal.Stop(received)
+		select {
+		case s := <-received:
+			zerolog.Ctx(ctx).Warn().Stringer("signal", s).Msg("stopping the trials in flight, then writing the manifest")
+			cancel(signalError{s.(syscall.Signal)})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(brokenPipe)
+		cancel(nil)
+	}
+}

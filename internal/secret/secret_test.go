@@ -1,0 +1,18 @@
+package secret
+
+import "testing"
+
+func TestMasker(t *testing.T) {
+	m := NewMasker(append(InEnvironment([]string{"X_API_KEY=sk/abcdefg", "DB_PASSWORD=postgres"}), "short", `pass"word`, "sk/abcdefg-longer", "12345678"))
+	if got, want := m.Text(`short postgres sk/abcdefg-longer pass"word pass\"word`), "short postgres *** *** ***"; got != want {
+		t.Errorf("text is %s, want %s", got, want)
+	}
+	for given, want := range map[string]string{
+		`{"n":1.10,"a":["x sk\/abcdefg"]}`: `{"n":1.10,"a":["x ***"]}`,
+		`{"sk/abcdefg":12345678}`:          `{"***":"***"}`,
+	} {
+		if got := m.JSON(given); got != want {
+			t.Errorf("JSON is %s, want %s", got, want)
+		}
+	}
+}

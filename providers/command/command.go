@@ -1,0 +1,89 @@
+// Package command runs the user's own program as an agent: it reads the prompt
+// on stdin and prints its answer.
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+)
+
+// exitRateLimited is EX_TEMPFAIL of sysexits.h.
+const exitRateLimited = 75
+
+// Provider is any program.
+type Provider struct{}
+
+// Capabilities implements [providers.Provider].
+func (Provider) Capabilities() providers.Capabilities {
+	return providers.Capabilities{
+		Name:         "command",
+		Policies:     []providers.Policy{providers.PolicyNative},
+		Schema:       providers.SchemaNative,
+		NeedsCommand: true,
+	}
+}
+
+// ParseModel implements [providers.Provider]. The text is the program's to read.
+func (Provider) ParseModel(text string) (providers.Model, error) {
+	return providers.Model{Name: text}, nil
+}
+
+// Agent implements [providers.Provider].
+func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
+	if len(setup.Command) == 0 {
+		return nil, errors.New("there is no command to run")
+	}
+	setup.Command = slices.Clone(setup.Command)
+	setup.Env = setup.Env.Without("AGENTBATCH_SCHEMA_FILE") // of a run that started this one
+	return &agent{setup}, nil
+}
+
+type agent struct{ providers.Setup }
+
+func (a *agent) Probe(context.Context) (providers.Installation, error) {
+	path, err := oneshot.LookPath(a.Command[0], a.Env)
+	if err == nil {
+		a.Command[0] = path
+	}
+	return providers.Installation{Executable: path}, err
+}
+
+func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
+	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt}
+	env := map[string]string{
+		"PWD":                  request.Dir,
+		"AGENTBATCH_TRIAL":     request.ID,
+		"AGENTBATCH_MODEL":     request.Model.String(),
+		"AGENTBATCH_SUITE_DIR": request.SuiteDir,
+	}
+	if request.Schema != nil {
+		env["AGENTBATCH_SCHEMA_FILE"] = plan.Write(request.Scratch, "schema.json", request.Schema.String())
+	}
+	plan.Command = providers.Command{Argv: a.Command, Dir: request.Dir, Env: a.Env.With(env)}
+	return plan, nil
+}
+
+func (a *agent) Run(ctx context.Context, request providers.Request, _ func(providers.Event)) (providers.Result, error) {
+	plan, err := a.Plan(request)
+	if err != nil {
+		return providers.Result{}, err
+	}
+	output, err := oneshot.Capture(ctx, a.Launcher, plan, request.MaxOutput)
+	result := providers.Result{Exit: output.Exit}
+	switch {
+	case err != nil:
+		return result, err
+	case output.Overflowed:
+		return result, providers.OutputLimit(request)
+	case output.Exit.Is(exitRateLimited):
+		return result, oneshot.ExitError(providers.KindRateLimit, output.Exit)
+	case !output.Exit.Is(0):
+		return result, oneshot.ExitError(providers.KindExit, output.Exit)
+	}
+	result.Text, result.Model = output.Text, request.Model.Name
+	return result, nil
+}
