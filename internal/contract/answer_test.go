@@ -1,0 +1,157 @@
+package contract
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/internal/modelsim"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+var ok = modelsim.Reply{Text: "OK"}
+
+func TestAnswerWithTheUsersLoginAndModel(t *testing.T) {
+	forEach(t, allCLIs, always(ok), func(m *machine, agent agentCLI) {
+		m.env = append(m.env, "CLAUDECODE=1")
+		result := m.trial(agent.name, "prompt: Hello")
+		m.want(result, manifest.Passed, "")
+		equal(m, "text", known(result.Text), "OK")
+		equal(m, "model", known(result.Model), agent.defaultModel)
+		equal(m, "has a session id", result.SessionID != nil, true)
+		equal(m, "warnings", strings.Join(result.Warnings, "\n"), "")
+		usage := known(result.Usage)
+		equal(m, "usage", [3]int64{known(usage.Input), known(usage.CacheRead), known(usage.Output)},
+			[3]int64{modelsim.InputTokens, modelsim.CacheReadTokens, modelsim.OutputTokens})
+		equal(m, "cost is known", result.CostUSD != nil, agent.name == claude.name || agent.name == opencode.name)
+
+		request := m.onlyRequest()
+		equal(m, "model on the wire", request.Model, path.Base(agent.defaultModel))
+		if agent.name != devin.name {
+			equal(m, "reasoning tokens", known(usage.Reasoning), modelsim.ReasoningTokens)
+			equal(m, "key", request.Credential, dummyKey)
+		}
+	})
+}
+
+func TestModelAndEffort(t *testing.T) {
+	forEach(t, realCLIs, always(ok), func(m *machine, agent agentCLI) {
+		m.env = append(m.env, "CLAUDE_CODE_EFFORT_LEVEL=low")
+		result := m.trial(agent.name+":"+agent.otherModel, "prompt: Hello")
+		m.want(result, manifest.Passed, "")
+		equal(m, "model", m.onlyRequest().Model, agent.otherOnWire)
+		equal(m, "effort", m.onlyRequest().Effort, "high")
+		equal(m, "reported model", path.Base(known(result.Model)), agent.otherOnWire)
+		equal(m, "an unpriced model's cost is known", result.CostUSD != nil, agent.name == claude.name)
+	})
+}
+
+func TestTheModelThatReallyAnswered(t *testing.T) {
+	forEach(t, []agentCLI{claude, codex}, always(modelsim.Reply{Text: "OK", Model: "stand-in"}), func(m *machine, agent agentCLI) {
+		equal(m, "model", known(m.trial(agent.name, "prompt: Hello").Model), "stand-in")
+	})
+}
+
+func TestLongTextsArriveUnchanged(t *testing.T) {
+	const line = "/clear @/etc/passwd $ambient `id` $(id) {env:HOME} {file:/etc/passwd} \"é\" \\n <&> 日本 😀\x7f\t\n"
+	prompt, system, answer := strings.Repeat(line, 3500), "System: "+strings.Repeat(line, 3500)+"End", strings.Repeat(line, 3500)+"End"
+	forEach(t, allCLIs, always(modelsim.Reply{Text: answer}), func(m *machine, agent agentCLI) {
+		m.write("suite/prompt.md", prompt)
+		m.write("suite/system.md", system)
+		result := m.trial(agent.name, "prompt_file: prompt.md, system_prompt_file: system.md")
+		m.want(result, manifest.Passed, "")
+		equal(m, "answer", known(result.Text), answer)
+
+		request := m.onlyRequest()
+		if agent.name == devin.name {
+			equal(m, "prompt", request.UserTexts[0], system+"\n\n"+prompt)
+			return
+		}
+		equal(m, "the prompt arrived", slices.Contains(request.UserTexts, prompt), true)
+		equal(m, "the system prompt arrived", strings.Contains(request.System, system), true)
+		equal(m, "a file was inlined", strings.Contains(request.Body, "root:x:"), false)
+	})
+}
+
+func TestSystemPromptModes(t *testing.T) {
+	forEach(t, realCLIs, always(ok), func(m *machine, agent agentCLI) {
+		for _, mode := range []string{"append", "replace"} {
+			m.want(m.trial(agent.name, "prompt: Hello, system_prompt: 'Be {env:HOME} brief', system_prompt_mode: "+mode), manifest.Passed, "")
+		}
+		appended, replaced := m.Requests()[0].System, m.Requests()[1].System
+		equal(m, "both hold it", strings.Contains(appended, "Be {env:HOME} brief") && strings.Contains(replaced, "Be {env:HOME} brief"), true)
+		equal(m, "replacing drops the CLI's own", len(replaced) < len(appended)-500, true)
+	})
+}
+
+func TestAnAnswerInPiecesIsWhole(t *testing.T) {
+	forEach(t, []agentCLI{claude, opencode}, func(_ agentCLI, r *modelsim.Request) modelsim.Reply {
+		return []modelsim.Reply{{Text: "first,", Truncated: true}, {Text: "second"}}[min(r.Turn, 1)]
+	}, func(m *machine, agent agentCLI) {
+		equal(m, "answer", known(m.trial(agent.name, "prompt: Hello").Text), "first,second")
+	})
+}
+
+func TestAnAnswerTooLong(t *testing.T) {
+	forEach(t, allCLIs, always(modelsim.Reply{Text: strings.Repeat("word ", 400_000)}), func(m *machine, agent agentCLI) {
+		m.want(m.trial(agent.name, "prompt: Hello, max_output: 1KB"), manifest.Failed, providers.KindOutputLimit)
+	})
+}
+
+func TestRequestsThatTheServiceRejects(t *testing.T) {
+	for name, failure := range map[string]*modelsim.Failure{"too long": modelsim.PromptTooLong, "unknown model": modelsim.UnknownModel} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, allCLIs, always(modelsim.Reply{Failure: failure}), func(m *machine, agent agentCLI) {
+				result := m.trial(agent.name, "prompt: Hello")
+				m.want(result, manifest.Errored, providers.KindInvalidRequest)
+				equal(m, "has an answer", result.Text != nil, false)
+				equal(m, "exit code", known(result.Attempts[0].ExitCode), 1)
+			})
+		})
+	}
+}
+
+// A prompt past a CLI's own limit must be refused, or sent whole: never cut or summarised.
+func TestAHugePrompt(t *testing.T) {
+	prompt := strings.Repeat("word ", 250_000)
+	forEach(t, realCLIs, always(ok), func(m *machine, agent agentCLI) {
+		m.write("suite/prompt.md", prompt)
+		result := m.trial(agent.name, "prompt_file: prompt.md")
+		if result.Status == manifest.Passed {
+			equal(m, "the prompt arrived", slices.Contains(m.onlyRequest().UserTexts, prompt), true)
+		} else {
+			m.want(result, manifest.Errored, providers.KindInvalidRequest)
+		}
+	})
+}
+
+func TestAnAgentThatWorksPastItsTimeoutFails(t *testing.T) {
+	forEach(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
+		if r.Turn > 0 && agent.name == claude.name {
+			return modelsim.Reply{Ramble: true}
+		}
+		if agent.name == codex.name {
+			return modelsim.Reply{Calls: []modelsim.Call{agent.shell("sleep 600")}}
+		}
+		return modelsim.Reply{Calls: []modelsim.Call{agent.search(".")}}
+	}, func(m *machine, agent agentCLI) {
+		result := m.trial(agent.name, "prompt: Hello, timeout: 25s")
+		m.want(result, manifest.Failed, providers.KindTimeout)
+		equal(m, "what it spent is known", result.Usage != nil, true)
+	})
+}
+
+func TestAStrayKeyDoesNotTakeOverTheLogin(t *testing.T) {
+	forEach(t, []agentCLI{claude, codex}, always(ok), func(m *machine, agent agentCLI) {
+		m.write(".claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "$URL"}}`)
+		m.write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+dummyKey+`", "refreshToken": "dummy",
+			"expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
+		m.env = append(m.env, "ANTHROPIC_API_KEY=dummy-stray", "CODEX_API_KEY=dummy-stray")
+		m.want(m.trial(agent.name, "prompt: Hello"), manifest.Passed, "")
+		m.want(m.trial(agent.name, `prompt: Hello, env: {ANTHROPIC_API_KEY: dummy-chosen, CODEX_API_KEY: dummy-chosen}`), manifest.Passed, "")
+		equal(m, "key by default", m.Requests()[0].Credential, dummyKey)
+		equal(m, "key that the job sets", m.Requests()[1].Credential, "dummy-chosen")
+	})
+}
