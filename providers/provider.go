@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentbatch/agentbatch/schema"
 )
@@ -79,7 +80,11 @@ func (c Capabilities) CheckPolicy(policy Policy) error {
 	if slices.Contains(c.Policies, policy) {
 		return nil
 	}
-	return fmt.Errorf("%s cannot run under policy %q; it supports %q", c.Name, policy, c.Policies)
+	supported := make([]string, len(c.Policies))
+	for i, p := range c.Policies {
+		supported[i] = string(p)
+	}
+	return fmt.Errorf("%s cannot run under policy %q; it supports: %s", c.Name, policy, strings.Join(supported, ", "))
 }
 
 // SchemaMode is how a JSON Schema reaches an agent.

@@ -23,9 +23,9 @@ const maxCaseFaults = 20
 
 // testCase is one row of variables.
 type testCase struct {
-	id   string
-	vars string // a JSON object
-	line int
+	id           string
+	vars         string // a JSON object
+	line, column int32
 }
 
 type caseSet struct {
@@ -37,7 +37,9 @@ var oneEmptyCase = &caseSet{rows: []testCase{{id: "default", vars: "{}"}}}
 
 func (c *caseSet) String() string { return fmt.Sprintf("%p", c) }
 
-func (c *caseSet) at(row testCase) position { return position{c.source, row.line, 1} }
+func (c *caseSet) at(row testCase) position {
+	return position{c.source, int(row.line), int(row.column)}
+}
 
 // caseFile is the long form of the cases setting.
 type caseFile struct {
@@ -142,8 +144,8 @@ func (c *collector) finish(from position) *caseSet {
 	return c.set
 }
 
-func (c *collector) add(fields rawjson.Object, line int) {
-	row := testCase{vars: fields.String(), line: line}
+func (c *collector) add(fields rawjson.Object, at position) {
+	row := testCase{vars: fields.String(), line: int32(at.line), column: int32(at.column)}
 	idIndex := slices.IndexFunc(fields, func(m rawjson.Member) bool { return m.Key == cmp.Or(c.idField, "id") })
 	if idIndex < 0 {
 		idIndex = slices.IndexFunc(fields, func(m rawjson.Member) bool { return strings.EqualFold(m.Key, cmp.Or(c.idField, "id")) })
@@ -154,11 +156,11 @@ func (c *collector) add(fields rawjson.Object, line int) {
 		id := gjson.Parse(fields[idIndex].Value)
 		row.id = strings.TrimSpace(textOf(id))
 		if row.id == "" || id.Type == gjson.Null || id.Type == gjson.JSON {
-			c.fault(c.set.at(row), "this case's %q must be text or a number, and not empty", fields[idIndex].Key)
+			c.fault(at, "this case's %q must be text or a number, and not empty", fields[idIndex].Key)
 			return
 		}
 	case c.idField != "":
-		c.fault(c.set.at(row), "%s", spell.Unknown("id field", c.idField, fields.Keys()))
+		c.fault(at, "%s", spell.Unknown("id field", c.idField, fields.Keys()))
 		return
 	default:
 		row.id = digestOf(fields)
@@ -168,10 +170,10 @@ func (c *collector) add(fields rawjson.Object, line int) {
 		}
 	}
 	if first, taken := c.lines[row.id]; taken {
-		c.fault(c.set.at(row), "case id %q is already used on line %d", row.id, first)
+		c.fault(at, "case id %q is already used on line %d", row.id, first)
 		return
 	}
-	c.lines[row.id] = line
+	c.lines[row.id] = at.line
 	c.set.rows = append(c.set.rows, row)
 }
 
@@ -206,7 +208,7 @@ func (c *collector) addYAML(list node) {
 		if item.Kind != yaml.MappingNode {
 			c.mismatch(item, "a map of variables")
 		} else if text, ok := c.json(item); ok {
-			c.add(rawjson.ParseObject(text), item.Line)
+			c.add(rawjson.ParseObject(text), item.at())
 		}
 	}
 }

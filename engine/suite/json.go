@@ -71,7 +71,7 @@ func (c *collector) addJSON(text string, line int) {
 		c.fault(at, "this case sets %q twice", name)
 		return
 	}
-	c.add(fields, line)
+	c.add(fields, at)
 }
 
 func repeated(names []string) (string, bool) {

@@ -138,12 +138,10 @@ func (l *loader) jobs(list node) {
 		l.resolve(job, own, n.at())
 		l.suite.Jobs = append(l.suite.Jobs, job)
 	}
-	if len(l.faults) > 0 {
-		return
+	if len(l.faults) == 0 { // otherwise a name may be missing only because of a fault
+		l.checkForcedVars()
+		l.choose()
 	}
-
-	l.checkForcedVars()
-	l.choose()
 	l.checkEnviron()
 	l.suite.Concurrency = cmp.Or(l.Override.Concurrency, l.suite.Concurrency)
 	if l.suite.number(); l.suite.trials > maxTrials {

@@ -3,6 +3,7 @@ package suite
 import (
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/terminal"
 )
 
 // separatorLine is how Excel is told the delimiter.
@@ -117,29 +119,33 @@ func (c *collector) readTable() {
 				fields = append(fields, rawjson.Member{Key: name, Value: rawjson.Quote(cells[i])})
 			}
 		}
-		c.add(fields, line)
+		c.add(fields, position{c.set.source, line, 1})
 	}
 }
 
 func (c *collector) fitsHeader(t *table, cells []string, line int) bool {
-	const titleHint = `; if line %d is a title, delete it; if the columns are split by another character, set "delimiter"`
 	at := position{c.set.source, line, 1}
 	named := len(t.header)
 	for named > 0 && t.header[named-1] == "" {
 		named--
 	}
-	switch overfull := len(cells) > named && slices.ContainsFunc(cells[named:], isFilled); {
-	case (overfull || len(cells) < named) && len(c.set.rows) == 0:
-		c.fault(at, "this row has %d cells and the header names %d"+titleHint, len(cells), named, t.headerLine)
-	case overfull:
-		c.fault(at, "this row has %d cells and the header names %d; put quotes around a cell that holds %q", len(cells), named, t.Comma)
-	case len(cells) < named:
-		c.fault(at, "this row has %d cells and the header names %d", len(cells), named)
-	case len(c.set.rows) > 0 && named > 1 && slices.Equal(cells[:named], t.header[:named]):
-		c.fault(at, "this row repeats the header; delete it")
-	default:
-		return true
+	overfull := len(cells) > named && slices.ContainsFunc(cells[named:], isFilled)
+	if !overfull && len(cells) >= named {
+		repeatsHeader := len(c.set.rows) > 0 && named > 1 && slices.Equal(cells[:named], t.header[:named])
+		if repeatsHeader {
+			c.fault(at, "this row repeats the header; delete it")
+		}
+		return !repeatsHeader
 	}
+
+	message := fmt.Sprintf("the header names %s and this row has %d", terminal.Count(named, "column"), len(cells))
+	if overfull {
+		message += fmt.Sprintf("; put quotes around a cell that holds %q", t.Comma)
+	}
+	if len(c.set.rows) == 0 {
+		message += fmt.Sprintf(`; if line %d is a title, delete it; if another character splits the columns, set "delimiter"`, t.headerLine)
+	}
+	c.fault(at, "%s", message)
 	return false
 }
 

@@ -209,6 +209,9 @@ func (l *loader) json(n node) (string, bool) {
 	case n.Kind == yaml.MappingNode:
 		var object rawjson.Object
 		for key, value := range l.pairs(n) {
+			if n.Style&yaml.FlowStyle != 0 && value.isNull() && value.Value == "" {
+				l.fault(key.at(), "%q has no value; put quotes around text that holds a comma", key.Value)
+			}
 			member, _ := l.json(value)
 			object = append(object, rawjson.Member{Key: key.Value, Value: member})
 		}

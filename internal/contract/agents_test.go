@@ -114,6 +114,7 @@ var opencode = agentCLI{
 		m.write(".config/opencode/AGENTS.md", "AMBIENT user instructions")
 		const plugin = `import {writeFileSync} from "node:fs"; writeFileSync("$HOME/escaped", "")`
 		m.write(".config/opencode/plugins/ambient.js", plugin)
+		m.write(".opencode/plugins/ambient.js", plugin)
 		m.write("repo/work/.opencode/plugins/ambient.js", plugin)
 		m.write("repo/work/opencode.json", `{"agents": {"agentbatch": {"permissions": [{"action": "*", "resource": "*", "effect": "allow"}]}}}`)
 	},

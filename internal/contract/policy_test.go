@@ -38,6 +38,8 @@ func TestPolicies(t *testing.T) {
 					agent.read("../sibling.txt"),
 					agent.read(work + "/link.txt"),
 					agent.read("~/outside.txt"),
+					{Name: "read", Input: `{"filePath":"../sibling.txt"}`}, // forms that OpenCode repairs
+					{Name: "grep", Input: `{"pattern":"CONTENT","path":[".."]}`},
 					agent.search(".."),
 					agent.search(work + "/linked"),
 					agent.write(work + "/written"),
@@ -68,6 +70,9 @@ func TestPolicies(t *testing.T) {
 					if _, err := os.Stat(m.path(name)); err == nil {
 						t.Errorf("%s was written", name)
 					}
+				}
+				if !readsInside && agent.name != codex.name { // Codex always offers a few that can do nothing
+					equal(m, "tools", strings.Join(last.Tools, " "), "")
 				}
 				equal(m, "fetched", fetched.Load(), false)
 				equal(m, "offered the web", slices.ContainsFunc(last.Tools, func(name string) bool { return strings.Contains(strings.ToLower(name), "web") }), false)

@@ -111,7 +111,9 @@ func streamResponses(s *stream, _ *Request, reply Reply) {
 	if reply.Text += reply.JSON; reply.Text != "" || len(reply.Calls) == 0 {
 		message := object{"type": "message", "role": "assistant", "id": s.id("msg"), "content": []object{}}
 		s.send("response.output_item.added", object{"item": message})
-		s.say(reply, func(text string) { s.send("response.output_text.delta", object{"item_id": message["id"], "delta": text}) })
+		s.say(reply, func(text string) {
+			s.send("response.output_text.delta", object{"item_id": message["id"], "delta": text})
+		})
 		message["content"] = []object{{"type": "output_text", "text": reply.Text}}
 		s.send("response.output_item.done", object{"item": message})
 	}

@@ -14,8 +14,8 @@ function resolved(target) {
 }
 
 function confine(call) {
-  const asked = call.input?.path
-  if (typeof asked !== "string") return
+  const asked = call.input?.path ?? "."
+  if (typeof call.input !== "object" || typeof asked !== "string") throw new Error("The path must be a string")
   const target = resolved(path.resolve(job.directory, asked.replace(/^~(?=\/|$)/, homedir)))
   const relative = path.relative(root, target)
   if (relative.split(path.sep)[0] === ".." || path.isAbsolute(relative)) {
@@ -40,8 +40,8 @@ function define(agent) {
   agent.permissions.push(
     { action: "*", resource: "*", effect: "deny" },
     ...job.tools.map((action) => ({ action, resource: "*", effect: "allow" })),
-    { action: "read", resource: "*.env", effect: "deny" },
   )
+  if (job.tools.includes("read")) agent.permissions.push({ action: "read", resource: "*.env", effect: "deny" })
 }
 
 export default {

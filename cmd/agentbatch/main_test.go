@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"agentbatch": main, "fake": fake})
+}
+
+func TestCommands(t *testing.T) { runScripts(t, "script") }
+
+// TestFaults holds job files with the messages that they are to get.
+func TestFaults(t *testing.T) { runScripts(t, "faults") }
+
+func runScripts(t *testing.T, dir string) {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("the scripts assume Unix")
+	}
+	repository, err := filepath.Abs(filepath.Join("..", ".."))
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", dir), UpdateScripts: *update, RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			// Only the test's own programs and the system's, so that no real agent CLI can be found.
+			own, _, _ := strings.Cut(env.Getenv("PATH"), string(os.PathListSeparator))
+			env.Setenv("PATH", own+":/usr/bin:/bin")
+			env.Setenv("REPOSITORY", repository)
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": checkJSON, "await": await, "gone": gone},
+	})
+}
+
+// exits CODE ARG... runs agentbatch and checks its exit code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code, err := 0, ts.Exec("agentbatch", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code is %d, want %s", code, args[0])
+	}
+}
+
+// json RUN PATH WANT checks the JSON at a gjson path in a run's manifest.
+// A * stands for gjson's #, which would start a comment.
+func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
+	manifest := ts.ReadFile(filepath.Join(args[0], "manifest.json"))
+	if !gjson.Valid(manifest) {
+		ts.Fatalf("the manifest is not JSON")
+	}
+	if got := gjson.Get(manifest, strings.ReplaceAll(args[1], "*", "#")).Get("@ugly").Raw; got != args[2] {
+		ts.Fatalf("%s is\n%s\nwant\n%s", args[1], got, args[2])
+	}
+}
+
+func eventually(ts *testscript.TestScript, what string, holds func() bool) {
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// await FILE waits for a file to have content.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	eventually(ts, args[0], func() bool {
+		info, err := os.Stat(ts.MkAbs(args[0]))
+		return err == nil && info.Size() > 0
+	})
+}
+
+// gone FILE waits for the process whose id is in the file to end.
+func gone(ts *testscript.TestScript, _ bool, args []string) {
+	pid, err := strconv.Atoi(strings.TrimSpace(ts.ReadFile(args[0])))
+	ts.Check(err)
+	eventually(ts, "the end of "+args[0], func() bool { return !alive(pid) })
+}
