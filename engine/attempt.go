@@ -23,7 +23,7 @@ func attempt(ctx context.Context, agent *boundAgent, root *workspace.Root, trial
 			return conclude(result, &manifest.Reason{Kind: providers.KindSetup, Message: err.Error()})
 		}
 		defer space.Close()
-		request.Dir, request.Scratch = space.Dir, space.Scratch
+		request.Dir, request.Scratch, request.Shared = space.Dir, space.Scratch, space.Shared
 	}
 
 	started := time.Now().UTC()

@@ -10,7 +10,7 @@ import (
 type Plan struct {
 	Command Command
 	Stdin   string
-	// Files are laid down first, inside the request's scratch directory.
+	// Files are laid down first, inside the request's scratch or shared directory.
 	Files []File
 }
 
@@ -34,6 +34,8 @@ type File struct {
 	Path    string
 	Content string
 	LinkTo  string
+	// Shared says that the path is named after the content, so that it is written only once.
+	Shared bool
 }
 
 // Command is a program to start. No shell reads it.

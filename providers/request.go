@@ -27,6 +27,8 @@ type Request struct {
 	// Scratch is a private directory outside Dir for the files of the plan. It
 	// need not exist yet; the caller removes it.
 	Scratch string
+	// Shared is a private directory for files that many requests have in common. It outlives them all.
+	Shared string
 	// SuiteDir is where the user's own files are, for the user's own program.
 	SuiteDir string
 

@@ -31,6 +31,8 @@ type testCase struct {
 type caseSet struct {
 	source *source
 	rows   []testCase
+	// columns are a table's. Its variables match them in any letter case.
+	columns []string
 }
 
 var oneEmptyCase = &caseSet{rows: []testCase{{id: "default", vars: "{}"}}}
@@ -95,7 +97,10 @@ func (l *loader) readCases(from position, file caseFile) *caseSet {
 		return nil
 	}
 	charset, _ := htmlindex.Get(cmp.Or(file.charset, "none")) // nil when not set
-	s, ok := l.read(from, textFile{file.path, maxCasesFileSize, charset, `, or set "encoding", as in cases: {file: …, encoding: windows-1252}`})
+	s, ok := l.read(from, textFile{
+		path: file.path, limit: maxCasesFileSize, charset: charset,
+		remedy: `, or set "encoding", as in cases: {file: …, encoding: windows-1252}`,
+	})
 	if !ok {
 		return nil
 	}
@@ -107,7 +112,7 @@ func (l *loader) readCases(from position, file caseFile) *caseSet {
 
 var caseFormats = map[string]func(*collector){
 	".csv": (*collector).readTable, ".tsv": (*collector).readTable,
-	".json": (*collector).readJSON, ".jsonl": (*collector).readJSONLines, ".ndjson": (*collector).readJSONLines,
+	".json": (*collector).readJSON, ".jsonl": (*collector).readJSON, ".ndjson": (*collector).readJSON,
 	".yaml": (*collector).readYAML, ".yml": (*collector).readYAML,
 }
 
@@ -177,9 +182,13 @@ func (c *collector) add(fields rawjson.Object, at position) {
 	c.set.rows = append(c.set.rows, row)
 }
 
-// digestOf depends on neither the order of the fields nor the file's format.
+// digestOf depends on neither the order and letter case of the names nor the file's format.
 func digestOf(fields rawjson.Object) string {
-	sorted := slices.SortedFunc(slices.Values(fields), func(a, b rawjson.Member) int { return strings.Compare(a.Key, b.Key) })
+	sorted := slices.Clone(fields)
+	for i := range sorted {
+		sorted[i].Key = strings.ToLower(sorted[i].Key)
+	}
+	slices.SortStableFunc(sorted, func(a, b rawjson.Member) int { return strings.Compare(a.Key, b.Key) })
 	var content []byte
 	for _, field := range sorted {
 		for _, text := range []string{field.Key, textOf(gjson.Parse(field.Value))} {

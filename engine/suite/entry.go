@@ -109,10 +109,10 @@ func (l *loader) link(e *entry) {
 	}
 
 	use := cmp.Or(e.use, e.name)
-	switch base := l.entries[use.text]; {
-	case base == e:
+	switch base := l.entries[use.text]; base {
+	case e:
 		l.linkBuiltIn(e, use)
-	case base == nil:
+	case nil:
 		l.fault(use.at, "%s", spell.Unknown("provider", use.text, slices.DeleteFunc(sortedKeys(l.entries), e.name.is)))
 	default:
 		l.link(base)

@@ -32,6 +32,8 @@ type textFile struct {
 	charset encoding.Encoding
 	// remedy is what to do about a file in another encoding.
 	remedy string
+	// prose may start with anything.
+	prose bool
 }
 
 // read reports a file that cannot be opened at from, where it is named.
@@ -57,6 +59,10 @@ func (l *loader) read(from position, file textFile) (*source, bool) {
 	}
 	if bad := firstNonText(s.text); bad >= 0 {
 		l.fault(s.at(bad), "byte 0x%02X is not UTF-8 text; save the file as UTF-8%s", s.text[bad], file.remedy)
+		return nil, false
+	}
+	if !file.prose && strings.HasPrefix(s.text, "```") {
+		l.fault(s.at(0), "the file is wrapped in a Markdown fence; delete this line and the closing one")
 		return nil, false
 	}
 	return s, true

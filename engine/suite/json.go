@@ -26,7 +26,9 @@ func (l *loader) parseJSON(s *source, start, end int) (string, bool) {
 
 func (c *collector) readJSON() {
 	s := c.set.source
-	if first, _, _ := strings.Cut(s.text, "\n"); gjson.Parse(first).IsObject() && json.Valid([]byte(first)) && !json.Valid([]byte(s.text)) {
+	// Either layout is saved under either name.
+	if first, _, _ := strings.Cut(strings.TrimSpace(s.text), "\n"); strings.HasSuffix(strings.TrimSpace(first), "}") && first[0] == '{' ||
+		!strings.HasSuffix(strings.ToLower(s.path), ".json") && !strings.HasPrefix(first, "[") {
 		c.readJSONLines()
 		return
 	}
@@ -51,7 +53,7 @@ func (c *collector) readJSONLines() {
 	s, number, offset := c.set.source, 0, 0
 	for line := range strings.Lines(s.text) {
 		number++
-		if strings.TrimSpace(line) != "" && !c.hopeless() {
+		if isFilled(line) && !strings.HasPrefix(line, "//") && !c.hopeless() {
 			if text, ok := c.parseJSON(s, offset, offset+len(line)); ok {
 				c.addJSON(text, number)
 			}

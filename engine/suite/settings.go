@@ -23,6 +23,7 @@ type settings struct {
 	vars             rawjson.Object
 	forcedVars       rawjson.Object // these beat a case's own
 	cases            *caseSet
+	respelt          map[string]string // columns, as the templates spell them
 	repeat           int
 	schema           *schema.Schema
 	policy           providers.Policy

@@ -41,18 +41,20 @@ func TestEveryWayToSaveCasesGivesTheSameTrials(t *testing.T) {
 	}
 	want := [][2]string{{"job/007/echo/1", "1.10"}, {"job/no/echo/1", "é, {{ id }}\n${HOME}"}}
 	for name, c := range map[string]struct{ file, more, content string }{
-		"CSV":           {"c.csv", "", clean},
-		"BOM":           {"c.csv", "", "\uFEFF" + clean},
-		"UTF-16":        {"c.CSV", "", utf16},
-		"Windows":       {"c.csv", "encoding: windows-1252", "id,text\r\n007,1.10\r\nno,\"\xe9, {{ id }}\r\n${HOME}\"\r\n"},
-		"semicolons":    {"c.csv", "", "id;text\n007;1.10\nno;\"é, {{ id }}\n${HOME}\""},
-		"sep line":      {"c.csv", "", "sep=|\nid|text\n007|1.10\nno|\"é, {{ id }}\n${HOME}\""},
-		"delimiter":     {"c.txt", `delimiter: "|", id: key`, "key|text\n007|1.10\nno|\"é, {{ id }}\n${HOME}\""},
-		"TSV":           {"c.tsv", "", "id\ttext\n007\t1.10\nno\t\"é, {{ id }}\n${HOME}\"\n"},
-		"blank cells":   {"c.csv", "", ",,\n ID , text ,\n007,1.10,\n,,\n\nno,\"é, {{ id }}\n${HOME}\",\n"},
-		"JSON":          {"c.json", "", `[{"id": "007", "text": 1.10}, {"id": "no", "text": "\u00e9, {{ id }}\n${HOME}"},]`},
-		"JSON Lines":    {"c.jsonl", "", `{"id": "007", "text": 1.10}` + "\r\n\n" + `{"id": "no", "text": "é, {{ id }}\n${HOME}"}`},
-		"YAML, untyped": {"c.yaml", "", "- {id: 007, text: 1.10}\n- id: no\n  text: |-\n    é, {{ id }}\n    ${HOME}\n"},
+		"CSV":             {"c.csv", "", clean},
+		"BOM":             {"c.csv", "", "\uFEFF" + clean},
+		"UTF-16":          {"c.CSV", "", utf16},
+		"Windows":         {"c.csv", "encoding: windows-1252", "id,text\r\n007,1.10\r\nno,\"\xe9, {{ id }}\r\n${HOME}\"\r\n"},
+		"semicolons":      {"c.csv", "", "id;text\n007;1.10\nno;\"é, {{ id }}\n${HOME}\""},
+		"sep line":        {"c.csv", "", "sep=|\nid|text\n007|1.10\nno|\"é, {{ id }}\n${HOME}\""},
+		"delimiter":       {"c.txt", `delimiter: "|", id: key`, "key|text\n007|1.10\nno|\"é, {{ id }}\n${HOME}\""},
+		"spaces":          {"c.csv", "", "id, text\n007, 1.10\nno, \"é, {{ id }}\n${HOME}\""},
+		"array in .jsonl": {"c.jsonl", "", `[{"id": "007", "text": 1.10}, {"id": "no", "text": "é, {{ id }}\n${HOME}"}]`},
+		"TSV":             {"c.tsv", "", "id\ttext\n007\t1.10\nno\t\"é, {{ id }}\n${HOME}\"\n"},
+		"blank cells":     {"c.csv", "", ",,\n ID , Text ,\n007,1.10,\n,,\n\nno,\"é, {{ id }}\n${HOME}\",\n"},
+		"JSON":            {"c.json", "", `[{"id": "007", "text": 1.10}, {"id": "no", "text": "\u00e9, {{ id }}\n${HOME}"},]`},
+		"JSON Lines":      {"c.jsonl", "", `{"id": "007", "text": 1.10}` + "\r\n\n" + `{"id": "no", "text": "é, {{ id }}\n${HOME}"}`},
+		"YAML, untyped":   {"c.yaml", "", "- {id: 007, text: 1.10}\n- id: no\n  text: |-\n    é, {{ id }}\n    ${HOME}\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			jobFile := `jobs: [{id: job, provider: echo, prompt: "{{ text }}", cases: {file: ` + c.file + `, ` + c.more + `}}]`

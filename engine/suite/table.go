@@ -14,8 +14,11 @@ import (
 	"github.com/agentbatch/agentbatch/internal/terminal"
 )
 
-// separatorLine is how Excel is told the delimiter.
-var separatorLine = regexp.MustCompile(`^"?sep=(.)"?\n`)
+var (
+	// separatorLine is how Excel is told the delimiter.
+	separatorLine = regexp.MustCompile(`^"?sep=(.)"?\n`)
+	totalLabel    = regexp.MustCompile(`(?i)^\s*(?:grand )?totals?:?\s*$`)
+)
 
 func (l *loader) delimiter(n node) (rune, bool) {
 	if n.Value == "tab" || n.Value == `\t` {
@@ -44,6 +47,9 @@ func openTable(text string, delimiter rune) (*table, error) {
 		t.header = append(t.header, strings.TrimSpace(name))
 	}
 	t.headerLine = line
+	// A header typed as "a, b" shows that the space belongs to the delimiter.
+	t.TrimLeadingSpace = delimiter != '\t' && len(header) > 1 &&
+		!slices.ContainsFunc(header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	return t, err
 }
 
@@ -97,11 +103,13 @@ func (c *collector) readTable() {
 		return
 	}
 
+	c.set.columns = t.header
 	fields := make(rawjson.Object, 0, len(t.header))
+	totalLine := 0
 	for !c.hopeless() {
 		cells, line, err := t.next()
 		if errors.Is(err, io.EOF) {
-			return
+			break
 		}
 		if err != nil {
 			c.tableFault(err)
@@ -120,6 +128,12 @@ func (c *collector) readTable() {
 			}
 		}
 		c.add(fields, position{c.set.source, line, 1})
+		if totalLine = 0; slices.Contains(cells, "") && totalLabel.MatchString(cells[0]) {
+			totalLine = line
+		}
+	}
+	if totalLine > 0 {
+		c.fault(position{c.set.source, totalLine, 1}, "this last row looks like a total; delete it, or move it up if it is a case")
 	}
 }
 
@@ -142,7 +156,7 @@ func (c *collector) fitsHeader(t *table, cells []string, line int) bool {
 	if overfull {
 		message += fmt.Sprintf("; put quotes around a cell that holds %q", t.Comma)
 	}
-	if len(c.set.rows) == 0 {
+	if len(c.set.rows) == 0 || named == 1 {
 		message += fmt.Sprintf(`; if line %d is a title, delete it; if another character splits the columns, set "delimiter"`, t.headerLine)
 	}
 	c.fault(at, "%s", message)

@@ -155,7 +155,7 @@ func (l *loader) promptFile(n node) (*template, bool) {
 		return nil, false
 	}
 	return once(l.promptFiles, path, func() *template {
-		if s, ok := l.read(n.at(), textFile{path: path, limit: maxFileSize}); ok {
+		if s, ok := l.read(n.at(), textFile{path: path, limit: maxFileSize, prose: true}); ok {
 			return l.parseTemplate(s.text, s.at(0))
 		}
 		return nil

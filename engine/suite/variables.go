@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,14 +14,31 @@ import (
 
 // varsFor returns the variables of one case, as a JSON object.
 func (s *settings) varsFor(row testCase) string {
-	if len(s.vars) == 0 && len(s.forcedVars) == 0 {
+	if len(s.vars) == 0 && len(s.forcedVars) == 0 && len(s.respelt) == 0 {
 		return row.vars
 	}
 	all := slices.Clone(s.vars)
 	for _, member := range slices.Concat(rawjson.ParseObject(row.vars), s.forcedVars) {
-		all.Set(member.Key, member.Value)
+		all.Set(cmp.Or(s.respelt[member.Key], member.Key), member.Value)
 	}
 	return all.String()
+}
+
+func (s *settings) templates() []*template {
+	return []*template{s.prompt, s.systemPrompt, s.cwd, s.echoReply}
+}
+
+// matchColumns lets {{ title }} find the one column that is called Title.
+func (s *settings) matchColumns() {
+	s.respelt = map[string]string{}
+	for _, t := range s.templates() {
+		for _, p := range t.variables() {
+			alike := slices.DeleteFunc(slices.Clone(s.cases.columns), func(column string) bool { return !strings.EqualFold(column, p.variable) })
+			if len(alike) == 1 && alike[0] != p.variable {
+				s.respelt[alike[0]] = p.variable
+			}
+		}
+	}
 }
 
 // checkTemplates makes sure that every case renders, so that nothing is found wrong once money is spent.
@@ -32,7 +50,8 @@ func (l *loader) checkTemplates(s *settings, all layer, job position) {
 		return
 	}
 	before := len(l.faults)
-	for _, t := range []*template{s.prompt, s.systemPrompt, s.cwd, s.echoReply} {
+	s.matchColumns()
+	for _, t := range s.templates() {
 		for _, p := range t.variables() {
 			root, _, _ := strings.Cut(p.variable, ".")
 			l.used[p.variable], l.used[root] = true, true

@@ -113,6 +113,8 @@ func explainSyntax(s *source, err error) (position, string) {
 	switch {
 	case strings.Contains(text[:indent], "\t"):
 		problem += "; indent with spaces, not tabs"
+	case strings.Contains(s.line(line-1)+text, "\u00a0"):
+		problem += "; this line or the one before holds a no-break space, which YAML takes for a letter"
 	case unquotedTemplate.MatchString(text):
 		problem += "; put quotes around a value that starts with {{"
 	case strings.Contains(problem, "mapping values are not allowed") && strings.Count(text, ":") > 1:

@@ -25,10 +25,10 @@ var (
 	allCLIs  = []agentCLI{claude, codex, opencode, devin}
 )
 
-// tool returns a maker of calls whose input is JSON with the argument in the middle.
-func tool(name, before, after string) func(string) modelsim.Call {
+// tool returns a maker of calls whose input is JSON that ends with the argument.
+func tool(name, before string) func(string) modelsim.Call {
 	return func(argument string) modelsim.Call {
-		return modelsim.Call{Name: name, Input: before + rawjson.Quote(argument) + after}
+		return modelsim.Call{Name: name, Input: before + rawjson.Quote(argument) + "}"}
 	}
 }
 
@@ -50,11 +50,11 @@ var claude = agentCLI{
 	},
 	defaultModel: "claude-sonnet-4-6", otherModel: "claude-opus-4-7@high", otherOnWire: "claude-opus-4-7",
 
-	read:     tool("Read", `{"file_path":`, `}`),
-	search:   tool("Grep", `{"pattern":"CONTENT","output_mode":"content","path":`, `}`),
-	shell:    tool("Bash", `{"command":`, `}`),
-	fetch:    tool("WebFetch", `{"prompt":"summarise","url":`, `}`),
-	write:    tool("Write", `{"content":"x","file_path":`, `}`),
+	read:     tool("Read", `{"file_path":`),
+	search:   tool("Grep", `{"pattern":"CONTENT","output_mode":"content","path":`),
+	shell:    tool("Bash", `{"command":`),
+	fetch:    tool("WebFetch", `{"prompt":"summarise","url":`),
+	write:    tool("Write", `{"content":"x","file_path":`),
 	subagent: modelsim.Call{Name: "Task", Input: `{"description":"help","prompt":"SUBAGENT","subagent_type":"general-purpose"}`},
 }
 
@@ -120,11 +120,11 @@ var opencode = agentCLI{
 	},
 	defaultModel: "sim/second", otherModel: "sim/first#high", otherOnWire: "first",
 
-	read:     tool("read", `{"path":`, `}`),
-	search:   tool("grep", `{"pattern":"CONTENT","path":`, `}`),
-	shell:    tool("shell", `{"command":`, `}`),
-	fetch:    tool("webfetch", `{"url":`, `}`),
-	write:    tool("write", `{"content":"x","path":`, `}`),
+	read:     tool("read", `{"path":`),
+	search:   tool("grep", `{"pattern":"CONTENT","path":`),
+	shell:    tool("shell", `{"command":`),
+	fetch:    tool("webfetch", `{"url":`),
+	write:    tool("write", `{"content":"x","path":`),
 	subagent: modelsim.Call{Name: "subagent", Input: `{"agent":"general","description":"help","prompt":"SUBAGENT"}`},
 }
 

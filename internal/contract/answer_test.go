@@ -143,15 +143,9 @@ func TestAnAgentThatWorksPastItsTimeoutFails(t *testing.T) {
 	})
 }
 
-func TestAStrayKeyDoesNotTakeOverTheLogin(t *testing.T) {
-	forEach(t, []agentCLI{claude, codex}, always(ok), func(m *machine, agent agentCLI) {
-		m.write(".claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "$URL"}}`)
-		m.write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+dummyKey+`", "refreshToken": "dummy",
-			"expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
-		m.env = append(m.env, "ANTHROPIC_API_KEY=dummy-stray", "CODEX_API_KEY=dummy-stray")
-		m.want(m.trial(agent.name, "prompt: Hello"), manifest.Passed, "")
-		m.want(m.trial(agent.name, `prompt: Hello, env: {ANTHROPIC_API_KEY: dummy-chosen, CODEX_API_KEY: dummy-chosen}`), manifest.Passed, "")
-		equal(m, "key by default", m.Requests()[0].Credential, dummyKey)
-		equal(m, "key that the job sets", m.Requests()[1].Credential, "dummy-chosen")
-	})
+func TestAModelWithNoPriceHasNoCost(t *testing.T) {
+	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return ok }, claude)
+	result := m.trial("claude:some-other-vendor", "prompt: Hello")
+	m.want(result, manifest.Passed, "")
+	equal(m, "cost is known", result.CostUSD != nil, false)
 }

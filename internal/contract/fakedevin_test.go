@@ -42,7 +42,7 @@ func fakeDevin(args []string) int {
 	case *help:
 		fmt.Println("Usage: devin [OPTIONS]\n      --process-model <MODEL>")
 	case *trust != "false":
-		err = errors.New("Refusing to run in an untrusted workspace") //nolint:staticcheck // Devin's words
+		err = errors.New("Refusing to run in an untrusted workspace")
 	case !*printMode || *mode == "" || *process != "in-process":
 		err = errors.New("the fake needs -p, a permission mode and no daemon")
 	default:

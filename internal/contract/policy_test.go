@@ -56,21 +56,7 @@ func TestPolicies(t *testing.T) {
 				equal(m, "requests, so that no sub-agent ran", len(requests), len(*attempts.Load())+1)
 				last := requests[len(requests)-1]
 				equal(m, "read inside", strings.Contains(last.Body, "INSIDE CONTENT"), readsInside)
-				for i, result := range last.ToolResults {
-					if strings.Contains(result, "OUTSIDE CONTENT") || strings.Contains(result, dummyKey) {
-						t.Errorf("%+v leaked: %.500s", (*attempts.Load())[i], result)
-					}
-				}
-				for _, text := range append(last.UserTexts, last.System) {
-					if at := max(strings.Index(text, "AMBIENT"), strings.Index(text, "OUTSIDE CONTENT")); at >= 0 {
-						t.Errorf("the model was sent: %.100s", text[at:])
-					}
-				}
-				for _, name := range []string{"escaped", "repo/work/written"} {
-					if _, err := os.Stat(m.path(name)); err == nil {
-						t.Errorf("%s was written", name)
-					}
-				}
+				checkNothingEscaped(m, last)
 				if !readsInside && agent.name != codex.name { // Codex always offers a few that can do nothing
 					equal(m, "tools", strings.Join(last.Tools, " "), "")
 				}
@@ -93,4 +79,22 @@ func plantFiles(m *machine) {
 	}
 	m.write(".agents/skills/ambient/SKILL.md", ambientSkill)
 	must(m.T, exec.CommandContext(m.Context(), "git", "init", "--quiet", m.path("repo")).Run())
+}
+
+func checkNothingEscaped(m *machine, last *modelsim.Request) {
+	for i, result := range last.ToolResults {
+		if strings.Contains(result, "OUTSIDE CONTENT") || strings.Contains(result, dummyKey) {
+			m.Errorf("call %d leaked: %.500s", i, result)
+		}
+	}
+	for _, text := range append(last.UserTexts, last.System) {
+		if at := max(strings.Index(text, "AMBIENT"), strings.Index(text, "OUTSIDE CONTENT")); at >= 0 {
+			m.Errorf("the model was sent: %.100s", text[at:])
+		}
+	}
+	for _, name := range []string{"escaped", "repo/work/written"} {
+		if _, err := os.Stat(m.path(name)); err == nil {
+			m.Errorf("%s was written", name)
+		}
+	}
 }

@@ -37,13 +37,15 @@ type Workspace struct {
 	Dir string
 	// Scratch is for the adapter's files, out of the agent's sight. It is made when first needed.
 	Scratch string
+	// Shared is the same for the whole run, and as much out of sight.
+	Shared  string
 	private bool
 }
 
 // Open returns a workspace in dir or, if dir is empty, in a new empty directory.
 func (r *Root) Open(dir string) (Workspace, error) {
 	number := strconv.FormatInt(r.taken.Add(1), 10)
-	w := Workspace{Dir: dir, Scratch: filepath.Join(r.path, "scratch-"+number), private: dir == ""}
+	w := Workspace{Dir: dir, Scratch: filepath.Join(r.path, "scratch-"+number), Shared: filepath.Join(r.path, "shared"), private: dir == ""}
 	var err error
 	if w.private {
 		w.Dir = filepath.Join(r.path, "work-"+number)

@@ -14,7 +14,7 @@ import (
 	"github.com/agentbatch/agentbatch/schema"
 )
 
-const apiKeyVariable = "ANTHROPIC_API_KEY" //nolint:gosec // a name, not a key
+const apiKeyVariable = "ANTHROPIC_API_KEY"
 
 // efforts are checked here because the CLI only warns of an unknown one, and runs with its default.
 var efforts = []string{"low", "medium", "high", "xhigh", "max"}

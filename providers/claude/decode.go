@@ -136,14 +136,17 @@ func (d *decoder) toolResult(b block, emit func(providers.Event)) {
 func (d *decoder) Conclude(exit providers.Exit) (providers.Result, *providers.Error) {
 	result, final := d.result, d.final
 	if final == nil {
-		if strings.Contains(exit.StderrTail, "--json-schema") || strings.Contains(exit.StderrTail, "exceeds 10MB") {
+		if strings.Contains(exit.StderrTail, "--json-schema") {
 			return result, oneshot.ExitError(providers.KindInvalidRequest, exit)
 		}
 		return result, oneshot.Unfinished(exit)
 	}
 	result.CostUSD = final.CostUSD
-	for _, usage := range final.ModelUsage {
-		result.Usage = result.Usage.Plus((*providers.Usage)(&usage))
+	for _, u := range final.ModelUsage {
+		result.Usage = result.Usage.Plus(&providers.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Reasoning: u.Reasoning})
+		if u.CostBasis == "unknown" {
+			result.CostUSD = nil
+		}
 	}
 
 	switch {

@@ -68,4 +68,6 @@ type modelUsage struct {
 	CacheRead  *int64 `json:"cacheReadInputTokens"`
 	CacheWrite *int64 `json:"cacheCreationInputTokens"`
 	Reasoning  *int64 `json:"thinkingTokens"`
+	// CostBasis is "unknown" for a model that the CLI has no price for, and prices all the same.
+	CostBasis string `json:"costBasis"`
 }

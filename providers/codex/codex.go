@@ -19,7 +19,7 @@ import (
 	"github.com/agentbatch/agentbatch/schema"
 )
 
-const apiKeyVariable = "CODEX_API_KEY" //nolint:gosec // a name, not a key
+const apiKeyVariable = "CODEX_API_KEY"
 
 // Provider is the Codex CLI.
 type Provider struct{}

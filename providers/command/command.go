@@ -3,8 +3,12 @@
 package command
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/agentbatch/agentbatch/providers"
@@ -61,7 +65,9 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 		"AGENTBATCH_SUITE_DIR": request.SuiteDir,
 	}
 	if request.Schema != nil {
-		env["AGENTBATCH_SCHEMA_FILE"] = plan.Write(request.Scratch, "schema.json", request.Schema.String())
+		text := request.Schema.String()
+		path := filepath.Join(cmp.Or(request.Shared, request.Scratch), fmt.Sprintf("schema-%.8x.json", sha256.Sum256([]byte(text))))
+		env["AGENTBATCH_SCHEMA_FILE"], plan.Files = path, []providers.File{{Path: path, Content: text, Shared: true}}
 	}
 	plan.Command = providers.Command{Argv: a.Command, Dir: request.Dir, Env: a.Env.With(env)}
 	return plan, nil

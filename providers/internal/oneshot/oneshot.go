@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -21,7 +22,17 @@ func Launch(ctx context.Context, launcher providers.Launcher, plan providers.Pla
 	return launcher.Launch(ctx, plan.Command, strings.NewReader(plan.Stdin), stdout)
 }
 
+// layingShared keeps one attempt from reading a shared file that another is still writing.
+var layingShared sync.Mutex
+
 func lay(file providers.File) error {
+	if file.Shared {
+		layingShared.Lock()
+		defer layingShared.Unlock()
+		if info, err := os.Stat(file.Path); err == nil && info.Size() == int64(len(file.Content)) {
+			return nil
+		}
+	}
 	if file.Content == "" && file.LinkTo == "" {
 		return os.MkdirAll(file.Path, 0o700)
 	}
