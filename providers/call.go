@@ -47,6 +47,9 @@ func Call(ctx context.Context, can Capabilities, agent Agent, request Request, e
 		if delivery.form != nil {
 			result.Text = delivery.form.Restore(result.Text)
 		}
+		if strings.TrimSpace(result.Text) == "" {
+			result.Warnings = append(result.Warnings, "the answer is empty")
+		}
 		return result, nil
 	case typed:
 	case errors.Is(context.Cause(ctx), errTimedOut):
@@ -124,12 +127,11 @@ func (p *progress) note(event Event) {
 }
 
 func (p *progress) timedOut(can Capabilities, started time.Time, timeout time.Duration) *Error {
-	if !can.Streams || len(p.openCalls) > 0 || p.lastOutput.After(started.Add(timeout/2)) {
+	if !can.Streams || len(p.openCalls) > 0 || p.lastRetry == "" && p.lastOutput.After(started.Add(timeout/2)) {
 		return Errorf(KindTimeout, "no answer within %v", timeout)
 	}
-	stalled := Errorf(KindStalled, "timed out after %v, with nothing from the model in the last half", timeout)
 	if p.lastRetry != "" {
-		stalled.Message += "; the CLI was retrying: " + p.lastRetry
+		return Errorf(KindStalled, "timed out after %v, while the CLI was retrying: %s", timeout, p.lastRetry)
 	}
-	return stalled
+	return Errorf(KindStalled, "timed out after %v, with nothing from the model in the last half", timeout)
 }

@@ -35,6 +35,7 @@ func TestATimeoutIsTheAgentsFaultOnlyIfItWasWorking(t *testing.T) {
 		"no events to go by":   {false, nil, KindTimeout},
 		"silence":              {true, nil, KindStalled},
 		"only retries":         {true, map[int]Event{9: {Kind: EventRetry}}, KindStalled},
+		"output, then a retry": {true, map[int]Event{8: {Kind: EventDelta}, 9: {Kind: EventRetry, Text: "cut"}}, KindStalled},
 		"output, early":        {true, map[int]Event{4: {Kind: EventDelta}}, KindStalled},
 		"output, late":         {true, map[int]Event{6: {Kind: EventDelta}}, KindTimeout},
 		"tool call still open": {true, map[int]Event{0: use}, KindTimeout},

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
 	"github.com/tidwall/gjson"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
@@ -35,7 +34,7 @@ type Form struct {
 	// JSON is the schema to send.
 	JSON string
 
-	original *jsonschema.Schema
+	original *Schema
 	wrapped  bool // the answer comes under wrapperKey
 	padded   bool // absent properties come as null
 }
@@ -56,7 +55,7 @@ func (s *Schema) adapt(dialect Dialect) (*Form, error) {
 	if dialect == Strict {
 		convert = a.strict
 	}
-	form := &Form{original: s.compiled, padded: dialect == Strict}
+	form := &Form{original: s, padded: dialect == Strict}
 
 	top := rawjson.ParseObject(s.bundled)
 	if len(top) == 0 {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -41,6 +42,11 @@ func Compile(path, text string, read func(path string) (string, error)) (compile
 	c := &compilation{read: read, compiler: jsonschema.NewCompiler(), byURL: map[string]*document{}}
 	c.compiler.AssertFormat = true
 	c.compiler.LoadURL = c.load
+	var work *budget
+	if strings.Contains(text, `"$ref"`) || strings.Contains(text, `Ref"`) { // only a reference can recurse
+		work = &budget{}
+		c.compiler.RegisterExtension("budget", nil, work)
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			compiled, err = nil, Faults{{File: path, Message: fmt.Sprint("the validator cannot compile this schema: ", cause)}}
@@ -59,7 +65,7 @@ func Compile(path, text string, read func(path string) (string, error)) (compile
 	if err == nil {
 		top, err = c.compiler.Compile(root.url)
 	}
-	if err != nil && len(c.faults) == 0 {
+	if _, invalid := errors.AsType[*jsonschema.ValidationError](err); invalid || err != nil && len(c.faults) == 0 {
 		c.explain(err, path)
 	}
 	if len(c.faults) > 0 {
@@ -68,9 +74,9 @@ func Compile(path, text string, read func(path string) (string, error)) (compile
 
 	bundled := c.bundle(root)
 	if len(c.documents) > 1 {
-		return newSchema(top, bundled, bundled), nil
+		return newSchema(top, work, bundled, bundled), nil
 	}
-	return newSchema(top, root.text, bundled), nil
+	return newSchema(top, work, root.text, bundled), nil
 }
 
 // document is one file of a schema.
@@ -102,9 +108,7 @@ func (c *compilation) add(address, path, text string) (*document, error) {
 			c.byURL[doc.id] = doc
 		}
 	}
-	if faults := lint(doc); len(faults) > 0 {
-		c.faults = append(c.faults, faults...)
-	}
+	c.faults = append(c.faults, lint(doc, len(c.documents) == 1)...)
 	return doc, nil
 }
 
@@ -155,7 +159,9 @@ func (c *compilation) explain(err error, rootPath string) {
 		// A document is checked against its metaschema as soon as it is loaded.
 		path, previous := c.documents[len(c.documents)-1].path, "none"
 		for _, v := range violations(invalid) {
-			if v.Pointer != previous { // the rest are the metaschema's other alternatives
+			// At one place, the rest are the metaschema's other alternatives.
+			linted := slices.ContainsFunc(c.faults, func(f Fault) bool { return slices.Equal(f.Keys, tokens(v.Pointer)) })
+			if v.Pointer != previous && !linted {
 				c.faults = append(c.faults, Fault{path, tokens(v.Pointer), v.Message})
 			}
 			previous = v.Pointer

@@ -15,13 +15,14 @@ const openingLookahead = 64
 
 var (
 	// opening matches the start of something that is meant as JSON, even if it then breaks.
-	opening = regexp.MustCompile(`^(?:\[\s*)*(?:\{\s*(?:["']|\w+\s*:)|\[\s*")`)
-	// aside matches a citation, an index or a check box.
-	aside = regexp.MustCompile(`^\[\s*\d*\s*\]$`)
+	opening = regexp.MustCompile(`^(?:\[\s*)*(?:\{\s*(?:["'/]|\w+\s*:)|\[\s*(?:["']|(?:-?[\d.]+|true|false|null)\s*,))`)
+	// aside matches what may be a citation, an index, a type or a check box.
+	aside    = regexp.MustCompile(`^\[\s*\d*\s*\]$`)
+	attached = regexp.MustCompile(`(?:[\w\])]|[-*+] )$`)
 )
 
-// Find returns the JSON in an answer: all of it, a fenced block, or an object
-// or array in prose. Of several, it takes the last, and if that one is broken it
+// Find returns the JSON in an answer: all of it, a fenced block, an object or
+// array in prose, or its last line. Of several, it takes the last, and if that one is broken it
 // reports the break: an earlier draft never stands in for the final answer.
 func Find(answer string) (string, error) {
 	if whole := strings.TrimSpace(answer); json.Valid([]byte(whole)) {
@@ -37,6 +38,9 @@ func Find(answer string) (string, error) {
 		offset += len(line)
 	}
 	f.block(start, offset, fenced, language)
+	if !fenced {
+		f.lastLine(start)
+	}
 
 	switch {
 	case f.broken != nil:
@@ -70,8 +74,23 @@ func (f *finder) block(start, end int, fenced bool, language string) {
 	switch {
 	case fenced && json.Valid([]byte(content)):
 		f.last, f.broken = content, nil
-	case !fenced || language == "" || strings.HasPrefix(language, "json"):
+	case fenced && strings.HasPrefix(language, "json"):
+		f.broken, f.brokenAt = json.Unmarshal([]byte(f.answer[start:end]), new(json.RawMessage)), start
+		if syntax, ok := errors.AsType[*json.SyntaxError](f.broken); ok {
+			f.brokenAt += max(int(syntax.Offset)-1, 0)
+		}
+	case !fenced || language == "":
 		f.scan(start, end)
+	}
+}
+
+// lastLine finds a number, a string or a word that stands alone at the end.
+func (f *finder) lastLine(start int) {
+	text := strings.TrimRight(f.answer[start:], " \t\r\n")
+	at := strings.LastIndexByte(text, '\n') + 1
+	line := strings.Trim(text[at:], " \t`*")
+	if json.Valid([]byte(line)) && line[0] != '{' && line[0] != '[' && (f.broken == nil || f.brokenAt < start+at) {
+		f.last, f.broken = line, nil
 	}
 }
 
@@ -88,7 +107,7 @@ func (f *finder) scan(at, end int) {
 		length, err := leadingValue(rest)
 		switch {
 		case err == nil:
-			f.accept(rest[:length])
+			f.accept(f.answer[max(at-2, 0):at], rest[:length])
 		case opening.MatchString(rest[:min(length+openingLookahead, len(rest))]):
 			f.broken, f.brokenAt = err, at+length
 			if closes { // what stands inside a broken value is no answer either
@@ -101,8 +120,9 @@ func (f *finder) scan(at, end int) {
 	}
 }
 
-func (f *finder) accept(value string) {
-	if aside.MatchString(value) && (f.broken != nil || strings.Contains(f.last, "{")) {
+func (f *finder) accept(before, value string) {
+	// Standing free, [1] is an answer unless it follows JSON of another sort.
+	if aside.MatchString(value) && (attached.MatchString(before) || f.broken != nil || strings.ContainsAny(f.last, `{"`) && value != "[]") {
 		return
 	}
 	f.last, f.broken = value, nil

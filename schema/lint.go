@@ -23,9 +23,16 @@ var (
 
 // lint finds the mistakes that the validator would pass over in silence, and
 // those that it would explain badly.
-func lint(doc *document) Faults {
+func lint(doc *document, isRoot bool) Faults {
 	l := linter{doc: doc, tuplesInItems: olderDraft.MatchString(gjson.Get(doc.text, `\$schema`).Str)}
 	l.schema("", doc.text)
+	top := rawjson.ParseObject(doc.text)
+	stray := slices.IndexFunc(top, func(m rawjson.Member) bool {
+		return !slices.Contains(keywords, m.Key) && !strings.HasPrefix(m.Key, "x-") && gjson.Parse(m.Value).IsObject()
+	})
+	if isRoot && stray >= 0 && len(l.faults) == 0 && !slices.ContainsFunc(top.Keys(), func(key string) bool { return key != "type" && constrains(key) }) {
+		l.faults = append(l.faults, Fault{doc.path, []string{top[stray].Key}, fmt.Sprintf(`%q is no keyword, and would be ignored; properties go under "properties"`, top[stray].Key)})
+	}
 	return l.faults
 }
 
@@ -75,6 +82,16 @@ func (l *linter) keyword(key string, value gjson.Result) (fault string) {
 	case "prefixItems":
 		if l.tuplesInItems {
 			return `"prefixItems" needs draft 2020-12, and would be ignored under this "$schema"`
+		}
+	case "dependentRequired", "dependentSchemas", "unevaluatedProperties", "unevaluatedItems", "minContains", "maxContains":
+		if strings.Contains(gjson.Get(l.doc.text, `\$schema`).Str, "draft-0") {
+			return fmt.Sprintf(`%q needs draft 2019-09 or later, and would be ignored under this "$schema"`, key)
+		}
+	case "$ref":
+		// Below an $id of its own, a pointer starts somewhere else.
+		if pointer, local := strings.CutPrefix(value.Str, "#/"); local && pointer != "" && !strings.Contains(l.doc.text, `id":"`) &&
+			!lookUp(l.doc.text, "/"+unescapeURL(pointer)).Exists() {
+			return fmt.Sprintf("there is nothing at %s", value.Str)
 		}
 	case "nullable":
 		if value.Bool() {

@@ -23,7 +23,8 @@ func (f *Form) Restore(answer string) string {
 		restored = wrapper[0].Value
 	}
 	if f.padded {
-		restored = dropPadding(f.original, restored)
+		defer f.original.budget.reserve(len(restored))()
+		restored = f.dropPadding(f.original.compiled, restored)
 	}
 	if restored == given {
 		return answer
@@ -33,16 +34,16 @@ func (f *Form) Restore(answer string) string {
 
 // dropPadding removes each null that stands for an absent property: one that
 // the schema neither requires nor allows to be null.
-func dropPadding(schema *jsonschema.Schema, text string) string {
+func (f *Form) dropPadding(schema *jsonschema.Schema, text string) string {
 	value := gjson.Parse(text)
-	if !value.IsObject() && !value.IsArray() {
+	if !value.IsObject() && !value.IsArray() || f.original.budget.spent() {
 		return text
 	}
 	if schema.Ref != nil {
-		return dropPadding(schema.Ref, text)
+		return f.dropPadding(schema.Ref, text)
 	}
 	for _, choice := range slices.Concat(schema.AnyOf, schema.OneOf) {
-		if restored := dropPadding(choice, text); validate(choice, []byte(restored)) == nil {
+		if restored := f.dropPadding(choice, text); validate(choice, []byte(restored)) == nil {
 			return restored
 		}
 	}
@@ -57,7 +58,7 @@ func dropPadding(schema *jsonschema.Schema, text string) string {
 		}
 		var items []string
 		for item := range rawjson.Items(value) {
-			items = append(items, dropPadding(itemSchema, item))
+			items = append(items, f.dropPadding(itemSchema, item))
 		}
 		return rawjson.Array(items...)
 	}
@@ -68,7 +69,7 @@ func dropPadding(schema *jsonschema.Schema, text string) string {
 			if isNull(member.Value) && !slices.Contains(schema.Required, member.Key) && validate(property, []byte("null")) != nil {
 				continue
 			}
-			member.Value = dropPadding(property, member.Value)
+			member.Value = f.dropPadding(property, member.Value)
 		}
 		kept = append(kept, member)
 	}

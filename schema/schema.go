@@ -28,13 +28,14 @@ const (
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
 	compiled *jsonschema.Schema
+	budget   *budget
 	text     string // one document, as written where the schema is one file
 	bundled  string // one document whose every $ref is "#/$defs/NAME"
 	forms    map[Dialect]func() (*Form, error)
 }
 
-func newSchema(compiled *jsonschema.Schema, text, bundled string) *Schema {
-	s := &Schema{compiled: compiled, text: text, bundled: bundled, forms: map[Dialect]func() (*Form, error){}}
+func newSchema(compiled *jsonschema.Schema, work *budget, text, bundled string) *Schema {
+	s := &Schema{compiled: compiled, budget: work, text: text, bundled: bundled, forms: map[Dialect]func() (*Form, error){}}
 	for _, dialect := range []Dialect{Draft7, Strict} {
 		s.forms[dialect] = sync.OnceValues(func() (*Form, error) { return s.adapt(dialect) })
 	}
@@ -61,7 +62,10 @@ func (s *Schema) Check(answer string) (json.RawMessage, error) {
 }
 
 // Validate reports how value breaks the schema. Numbers are compared exactly.
-func (s *Schema) Validate(value json.RawMessage) error { return validate(s.compiled, value) }
+func (s *Schema) Validate(value json.RawMessage) error {
+	defer s.budget.reserve(len(value))()
+	return validate(s.compiled, value)
+}
 
 // Violation is one way in which a value breaks a schema.
 type Violation struct {

@@ -72,7 +72,10 @@ func TestCompileFaults(t *testing.T) {
 		`{"regexProperties":1}`:                  "cannot compile",
 		`{"$ref":"https://example.com/s.json"}`:  "never fetched from the network",
 		`{"$ref":"gone.json"}`:                   "file does not exist",
-		`{"$ref":"#/$defs/gone"}`:                "main.json#/$defs/gone not found",
+		`{"$ref":"#/$defs/gone"}`:                "#/$ref: there is nothing at #/$defs/gone",
+		`{"label":{"type":"string"}}`:            `go under "properties"`,
+		`{"type":"strng","minimum":"abc"}`:       "#/minimum: expected number",
+		`{"$schema":"http://json-schema.org/draft-07/schema#","minContains":1}`: "would be ignored",
 		`{"$ref":"bad.json"}`:                    "bad.json#/minLength: expected integer",
 		`{"$ref":"#"}`:                           "infinite loop",
 		`{"type":`:                               "not JSON",
@@ -97,4 +100,22 @@ func TestReferencesAreRelativeAndBundled(t *testing.T) {
 			wantError(t, version.Validate([]byte(`[{"n":"1"}]`)), "at /0/n: expected integer")
 		}
 	}
+}
+
+func TestExponentialValidationIsCutShort(t *testing.T) {
+	var choices []string
+	for _, op := range []string{"a", "b", "c", "d"} {
+		choices = append(choices, `{"properties":{"op":{"const":"`+op+`"},"arg":{"$ref":"#"}}}`)
+	}
+	s := mustCompile(t, `{"anyOf":[`+strings.Join(choices, ",")+`]}`, nil)
+	nested := func(depth int) string {
+		return strings.Repeat(`{"op":"d","arg":`, depth) + "{}" + strings.Repeat("}", depth)
+	}
+	form, err := s.Adapt(Strict)
+	wantError(t, err, "")
+	if _, err := s.Check(form.Restore(nested(30))); !errors.Is(err, ErrValidator) {
+		t.Errorf("got %.100v, want a fault of the validator", err)
+	}
+	_, err = s.Check(nested(3))
+	wantError(t, err, "")
 }

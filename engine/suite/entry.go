@@ -72,8 +72,8 @@ func (l *loader) argv(n node) []string {
 		word, _ := l.text(item)
 		if isExplicitlyRelative(word) || i == 0 && strings.Contains(word, "/") {
 			word = resolvePath(l.suite.Dir, word)
-			// A script is an input. Any other word may name what does not exist yet.
-			if _, err := os.Stat(word); err != nil && i == 0 && isExplicitlyRelative(item.Value) {
+			// The program and its script must exist. A later word may name an output.
+			if _, err := os.Stat(word); err != nil && i <= 1 && isExplicitlyRelative(item.Value) {
 				l.fault(item.at(), "%v", explainOpen(word, err))
 			} else if isExplicitlyRelative(item.Value) {
 				_, _ = l.readBytes(word, maxFileSize)

@@ -42,7 +42,8 @@ type loader struct {
 	defaults layer
 	entries  map[string]*entry
 	// used holds the names of the variables that some template reads.
-	used map[string]bool
+	used    map[string]bool
+	aliased map[*yaml.Node]bool
 
 	templates     map[position]*template
 	promptFiles   map[string]*template
@@ -65,7 +66,7 @@ func Load(path string, options Options) (*Suite, error) {
 			Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
 			Path: path, Dir: dir, Concurrency: defaultConcurrency, Inputs: map[string]string{},
 		},
-		entries: map[string]*entry{}, used: map[string]bool{},
+		entries: map[string]*entry{}, used: map[string]bool{}, aliased: map[*yaml.Node]bool{},
 		templates: map[position]*template{}, promptFiles: map[string]*template{},
 		inlineSchemas: map[position]*schema.Schema{}, schemaFiles: map[string]*schema.Schema{},
 		inlineCases: map[position]*caseSet{}, caseFiles: map[caseFile]*caseSet{}, directories: map[string]*bool{},
@@ -137,6 +138,9 @@ func (l *loader) jobs(list node) {
 		}
 		l.resolve(job, own, n.at())
 		l.suite.Jobs = append(l.suite.Jobs, job)
+	}
+	for _, arm := range l.suite.Arms() {
+		l.checkShadows(arm.settings)
 	}
 	if len(l.faults) == 0 { // otherwise a name may be missing only because of a fault
 		l.checkForcedVars()

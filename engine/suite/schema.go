@@ -15,7 +15,7 @@ var errReported = errors.New("the fault is already reported")
 func (l *loader) schema(n node) (*schema.Schema, bool) {
 	if n.Kind == yaml.MappingNode {
 		return once(l.inlineSchemas, n.at(), func() *schema.Schema {
-			text, ok := l.json(n)
+			text, ok := l.typedJSON(n)
 			if !ok {
 				return nil
 			}
@@ -69,7 +69,7 @@ func (r *schemaReader) document(s *source) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	return r.json(root)
+	return r.typedJSON(root)
 }
 
 func (r *schemaReader) compile(path, text string) *schema.Schema {

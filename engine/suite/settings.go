@@ -23,7 +23,8 @@ type settings struct {
 	vars             rawjson.Object
 	forcedVars       rawjson.Object // these beat a case's own
 	cases            *caseSet
-	respelt          map[string]string // columns, as the templates spell them
+	respelt          map[string][]string // columns, as the templates spell them
+	varsSetAt        map[string]variableSite
 	repeat           int
 	schema           *schema.Schema
 	policy           providers.Policy
@@ -40,7 +41,7 @@ type settings struct {
 
 func defaultSettings() *settings {
 	return &settings{
-		cases: oneEmptyCase, repeat: 1, env: map[string]located{},
+		cases: oneEmptyCase, repeat: 1, env: map[string]located{}, varsSetAt: map[string]variableSite{},
 		timeout: 30 * time.Minute, maxOutput: providers.DefaultMaxOutput, gate: defaultGate,
 	}
 }
@@ -56,7 +57,7 @@ var declarations = map[string]declaration{
 	"system_prompt":      set((*loader).prompt, func(s *settings, v *template) { s.systemPrompt = v }),
 	"system_prompt_file": set((*loader).promptFile, func(s *settings, v *template) { s.systemPrompt = v }),
 	"system_prompt_mode": set(oneOf("mode", "append", "replace"), func(s *settings, v string) { s.systemPromptMode = v }),
-	"vars":               byKey((*loader).json, func(s *settings, name, v string) { s.vars.Set(name, v) }),
+	"vars":               variables,
 	"cases":              set((*loader).cases, func(s *settings, v *caseSet) { s.cases = v }),
 	"repeat":             set((*loader).count, func(s *settings, v int) { s.repeat = v }),
 	"schema":             set((*loader).schema, func(s *settings, v *schema.Schema) { s.schema = v }),
@@ -112,10 +113,10 @@ func accumulate[T any](read func(*loader, node) (T, bool), store func(*settings,
 }
 
 // byKey declares a map whose entries are set one by one.
-func byKey[T any](read func(*loader, node) (T, bool), store func(s *settings, name string, value T)) declaration {
+func byKey[T any](read func(*loader, node) (T, bool), store func(s *settings, name node, value T)) declaration {
 	return func(l *loader, key string, n node) (all layer) {
 		for name, value := range l.pairs(n) {
-			entry := set(read, func(s *settings, v T) { store(s, name.Value, v) })(l, "", value)[0]
+			entry := set(read, func(s *settings, v T) { store(s, name, v) })(l, "", value)[0]
 			entry.key = key + "." + name.Value
 			all = append(all, entry)
 		}
@@ -168,7 +169,7 @@ func environment(l *loader, key string, n node) layer {
 	for name := range l.pairs(n) {
 		l.envName(name)
 	}
-	return byKey((*loader).envValue, func(s *settings, name string, v located) { s.env[name] = v })(l, key, n)
+	return byKey((*loader).envValue, func(s *settings, name node, v located) { s.env[name.Value] = v })(l, key, n)
 }
 
 func (l *loader) envName(n node) (string, bool) {

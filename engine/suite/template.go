@@ -146,6 +146,9 @@ func (l *loader) template(n node) (*template, bool) {
 
 func (l *loader) prompt(n node) (*template, bool) {
 	t, ok := l.template(n)
+	if ok && n.Anchor != "" && n.Style == 0 && !l.aliased[n.Node] {
+		l.fault(n.at(), "YAML drops &%s as an anchor; put quotes around a value that starts with &", n.Anchor)
+	}
 	return t, ok && l.uncut(n)
 }
 

@@ -202,7 +202,13 @@ func (l *loader) size(n node) (int, bool) {
 
 // json converts a value of the user's own. A scalar that JSON would spell
 // otherwise, such as 007, no or a date, becomes the text that was typed.
-func (l *loader) json(n node) (string, bool) {
+func (l *loader) json(n node) (string, bool) { return l.convert(n, false) }
+
+// typedJSON keeps YAML's own reading of True and .5, for a schema, where types are the point.
+func (l *loader) typedJSON(n node) (string, bool) { return l.convert(n, true) }
+
+func (l *loader) convert(n node, typed bool) (string, bool) {
+	var number float64
 	before := len(l.faults)
 	var text string
 	switch {
@@ -212,17 +218,21 @@ func (l *loader) json(n node) (string, bool) {
 			if n.Style&yaml.FlowStyle != 0 && value.isNull() && value.Value == "" {
 				l.fault(key.at(), "%q has no value; put quotes around text that holds a comma", key.Value)
 			}
-			member, _ := l.json(value)
+			member, _ := l.convert(value, typed)
 			object = append(object, rawjson.Member{Key: key.Value, Value: member})
 		}
 		text = object.String()
 	case n.Kind == yaml.SequenceNode:
-		items, _ := listOf((*loader).json)(l, n)
+		items, _ := listOf(func(l *loader, item node) (string, bool) { return l.convert(item, typed) })(l, n)
 		text = rawjson.Array(items...)
 	case n.isNull():
 		text = "null"
 	case n.Tag != "!!str" && json.Valid([]byte(n.Value)):
 		text = n.Value
+	case typed && n.Tag == "!!bool":
+		text = strings.ToLower(n.Value)
+	case typed && (n.Tag == "!!int" || n.Tag == "!!float") && n.Decode(&number) == nil:
+		text = strconv.FormatFloat(number, 'g', -1, 64)
 	case len(n.LineComment) > 1 && n.LineComment[1] != ' ' && !l.uncut(n):
 		text = `""`
 	default:

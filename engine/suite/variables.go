@@ -1,8 +1,8 @@
 package suite
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,7 +19,13 @@ func (s *settings) varsFor(row testCase) string {
 	}
 	all := slices.Clone(s.vars)
 	for _, member := range slices.Concat(rawjson.ParseObject(row.vars), s.forcedVars) {
-		all.Set(cmp.Or(s.respelt[member.Key], member.Key), member.Value)
+		names, respelt := s.respelt[member.Key]
+		if !respelt {
+			all.Set(member.Key, member.Value)
+		}
+		for _, name := range names {
+			all.Set(name, member.Value)
+		}
 	}
 	return all.String()
 }
@@ -30,15 +36,16 @@ func (s *settings) templates() []*template {
 
 // matchColumns lets {{ title }} find the one column that is called Title.
 func (s *settings) matchColumns() {
-	s.respelt = map[string]string{}
+	s.respelt = map[string][]string{}
 	for _, t := range s.templates() {
 		for _, p := range t.variables() {
 			alike := slices.DeleteFunc(slices.Clone(s.cases.columns), func(column string) bool { return !strings.EqualFold(column, p.variable) })
-			if len(alike) == 1 && alike[0] != p.variable {
-				s.respelt[alike[0]] = p.variable
+			if len(alike) == 1 && !slices.Contains(s.respelt[alike[0]], p.variable) {
+				s.respelt[alike[0]] = append(s.respelt[alike[0]], p.variable)
 			}
 		}
 	}
+	maps.DeleteFunc(s.respelt, func(column string, names []string) bool { return slices.Equal(names, []string{column}) })
 }
 
 // checkTemplates makes sure that every case renders, so that nothing is found wrong once money is spent.
@@ -94,19 +101,12 @@ func (l *loader) checkVariable(s *settings, t *template, p part) {
 		return
 	}
 
-	hasDefault := s.vars.Has(p.variable) && !s.forcedVars.Has(p.variable)
 	l.checkCases(s, t.at, func(vars string) string {
 		switch value := p.lookUp(vars); {
 		case !value.Exists():
 			return spell.Unknown("variable", p.variable, variableNames("", vars))
 		case value.Type == gjson.Null:
 			return fmt.Sprintf(`variable %q has no value; write "" for empty text`, p.variable)
-		case hasDefault:
-			for key := range gjson.Parse(vars).Keys() {
-				if key.Str != p.variable && strings.EqualFold(key.Str, p.variable) && !s.vars.Has(key.Str) {
-					return fmt.Sprintf("%q would not replace variable %q; spell them alike", key.Str, p.variable)
-				}
-			}
 		}
 		return ""
 	})
@@ -147,6 +147,48 @@ func (l *loader) checkForcedVars() {
 	for name := range l.Override.Vars {
 		if !l.used[name] {
 			l.fault(flag("--var"), "%s", spell.Unknown("variable", name, sortedKeys(l.used)))
+		}
+	}
+}
+
+// variableSite is where an entry of vars stands.
+type variableSite struct{ vars, name position }
+
+func variables(l *loader, key string, n node) layer {
+	return byKey((*loader).json, func(s *settings, name node, value string) {
+		s.vars.Set(name.Value, value)
+		s.varsSetAt[name.Value] = variableSite{n.at(), name.at()}
+	})(l, key, n)
+}
+
+// checkShadows finds a misspelt override: a name that no template reads, close
+// to one that then silently keeps the value it has from somewhere else.
+func (l *loader) checkShadows(s *settings) {
+	inUse := slices.DeleteFunc(s.vars.Keys(), func(name string) bool { return !l.used[name] })
+	if len(inUse) == 0 {
+		return
+	}
+	const message = "no template reads %q; did you mean %q?"
+	meant := func(name string) (string, bool) {
+		nearest, near := spell.Nearest(name, inUse)
+		numbered := strings.TrimRight(name, "0123456789") == strings.TrimRight(nearest, "0123456789")
+		return nearest, near && !l.used[name] && s.respelt[name] == nil && !numbered && (len(name) > 3 || strings.EqualFold(name, nearest))
+	}
+	for name, site := range s.varsSetAt {
+		if nearest, ok := meant(name); ok && s.varsSetAt[nearest].vars != site.vars {
+			l.fault(site.name, message, name, nearest)
+		}
+	}
+	for _, row := range s.cases.rows {
+		fields := rawjson.ParseObject(row.vars)
+		for _, field := range fields {
+			if nearest, ok := meant(field.Key); ok && !fields.Has(nearest) {
+				l.fault(s.cases.at(row), message, field.Key, nearest)
+				return
+			}
+		}
+		if s.cases.columns != nil { // every row has the same names
+			return
 		}
 	}
 }

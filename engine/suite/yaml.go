@@ -146,6 +146,7 @@ func (e *expander) expand(n *yaml.Node, depth int) (*yaml.Node, int) {
 	case n.Kind == yaml.AliasNode && e.sizes[n.Alias] == 0:
 		return e.fail(n, "alias *%s stands inside its own anchor", n.Value)
 	case n.Kind == yaml.AliasNode:
+		e.aliased[n.Alias] = true
 		return n.Alias, e.sizes[n.Alias]
 	case depth > maxDepth:
 		return e.fail(n, "nested deeper than the limit of %d levels", maxDepth)

@@ -24,6 +24,7 @@ type item struct {
 	ID      string `json:"id"`
 	Type    string `json:"type"`
 	Text    string `json:"text"`
+	Phase   string `json:"phase"`
 	Message string `json:"message"`
 }
 
@@ -75,8 +76,10 @@ func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error
 func (d *decoder) item(it item, completed bool, emit func(providers.Event)) {
 	switch it.Type {
 	case "agent_message":
-		if completed { // the last one is the answer; progress notes also fit the schema
-			d.result.Text = it.Text
+		if completed {
+			if it.Phase != "commentary" { // the last one is the answer; progress notes also fit the schema
+				d.result.Text = it.Text
+			}
 			emit(providers.Event{Kind: providers.EventMessage, Text: it.Text})
 		}
 	case "reasoning", "todo_list":

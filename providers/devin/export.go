@@ -23,7 +23,8 @@ type trajectory struct {
 		Source string `json:"source"`
 		Model  string `json:"model_name"`
 		// Message is a string or a list of parts.
-		Message json.RawMessage `json:"message"`
+		Message json.RawMessage   `json:"message"`
+		Calls   []json.RawMessage `json:"tool_calls"`
 	} `json:"steps"`
 	Totals struct {
 		Prompt     *int64   `json:"total_prompt_tokens"`
@@ -65,7 +66,7 @@ func conclude(output oneshot.Output, export []byte) (providers.Result, *provider
 	switch {
 	case result.Text == "" && rejected:
 		return result, providers.Errorf(providers.KindProtocol, "%s, and stopped without an answer", rejection)
-	case result.Text == "" && !answered:
+	case result.Text == "":
 		return result, providers.Errorf(providers.KindProtocol, "Devin exited without an answer")
 	case rejected:
 		oneshot.Warn(&result.Warnings, rejection)
@@ -82,6 +83,9 @@ func readExport(export []byte) (result providers.Result, answered bool) {
 	for _, step := range t.Steps {
 		if step.Source == "agent" {
 			result.Text, result.Model, answered = textOf(step.Message), cmp.Or(step.Model, result.Model), true
+			if len(step.Calls) > 0 { // narration
+				result.Text = ""
+			}
 		}
 	}
 	if totals := t.Totals; totals.Prompt != nil {

@@ -41,7 +41,7 @@ type decoder struct {
 	result    providers.Result
 	messageID string
 	text      string // of the current step
-	continued string // of the steps before it that hit the output cap
+	continued string // of the steps before it that were cut short
 	reason    string // why the last step ended
 	failure   *providers.Error
 }
@@ -52,6 +52,12 @@ func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error
 	case "step_start":
 		if r.Part.MessageID == d.messageID && d.failure == nil {
 			emit(providers.Event{Kind: providers.EventRetry, Text: "a request that failed"})
+		}
+		// After the output cap or a dropped connection, the model is told to go on from where it was.
+		if d.reason == "length" || d.reason == "" && r.Part.MessageID != d.messageID {
+			d.continued += d.text
+		} else if d.reason != "" {
+			d.continued = ""
 		}
 		d.messageID, d.text, d.reason = r.Part.MessageID, "", ""
 	case "text":
@@ -71,13 +77,7 @@ func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error
 }
 
 func (d *decoder) finishStep(step part) {
-	switch d.reason = step.Reason; step.Reason {
-	case "length":
-		d.continued, d.text = d.continued+d.text, ""
-	case "tool-calls":
-		d.continued, d.text = "", ""
-	}
-
+	d.reason = step.Reason
 	// Zeros stand for an endpoint that sends no usage, and for a model with no price.
 	if tokens := step.Tokens; tokens != (part{}).Tokens {
 		d.result.Usage = d.result.Usage.Plus(&providers.Usage{

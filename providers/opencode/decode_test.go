@@ -14,7 +14,7 @@ func TestStreams(t *testing.T) {
 		{Name: "tool-denied", Text: "Done."},
 		{Name: "mcp-late", Text: "Done."},
 		{Name: "length-no-usage", Text: "cut shortmore"},
-		{Name: "recovered-exit-1", Code: 1, Text: "ok"},
+		{Name: "recovered-exit-1", Code: 1, Text: "partok"},
 		{Name: "auth-401", Code: 1, Kind: providers.KindAuth},
 		{Name: "rate-limit-429", Code: 1, Kind: providers.KindRateLimit},
 		{Name: "unknown-model", Code: 1, Kind: providers.KindInvalidRequest},

@@ -41,6 +41,7 @@ function define(agent) {
     { action: "*", resource: "*", effect: "deny" },
     ...job.tools.map((action) => ({ action, resource: "*", effect: "allow" })),
   )
+  // OpenCode's own default, which the rules above replace.
   if (job.tools.includes("read")) agent.permissions.push({ action: "read", resource: "*.env", effect: "deny" })
 }
 
