@@ -75,6 +75,35 @@ func (l *linter) keyword(key string, value gjson.Result) (fault string) {
 				return fault
 			}
 		}
+	case "$ref":
+		// Below an $id of its own, a pointer starts somewhere else.
+		if pointer, local := strings.CutPrefix(value.Str, "#/"); local && pointer != "" && !strings.Contains(l.doc.text, `id":"`) &&
+			!lookUp(l.doc.text, "/"+unescapeURL(pointer)).Exists() {
+			return fmt.Sprintf("there is nothing at %s", value.Str)
+		}
+	}
+	if value.Type == gjson.Number && isHuge(value.Raw) {
+		return hugeNumberMessage
+	}
+	// JSON Schema allows keywords of one's own, so only a near miss is a mistake.
+	if !slices.Contains(keywords, key) && !strings.HasPrefix(key, "x-") {
+		if nearest, near := spell.Nearest(key, keywords); near && constrains(nearest) {
+			return spell.Unknown("schema keyword", key, keywords)
+		}
+	}
+	return l.draftFault(key, value)
+}
+
+func patternFault(pattern string) string {
+	if _, err := regexp.Compile(pattern); err != nil {
+		return fmt.Sprintf(`%v; patterns use Go's RE2 syntax, which has no lookaround, backreferences, \u escapes or counts over 1000`, err)
+	}
+	return ""
+}
+
+// draftFault finds a keyword of another dialect than the one in force.
+func (l *linter) draftFault(key string, value gjson.Result) string {
+	switch key {
 	case "items":
 		if value.IsArray() && !l.tuplesInItems {
 			return `in draft 2020-12, the default, a list of item schemas goes in "prefixItems"; or declare draft-07 in "$schema"`
@@ -87,32 +116,10 @@ func (l *linter) keyword(key string, value gjson.Result) (fault string) {
 		if strings.Contains(gjson.Get(l.doc.text, `\$schema`).Str, "draft-0") {
 			return fmt.Sprintf(`%q needs draft 2019-09 or later, and would be ignored under this "$schema"`, key)
 		}
-	case "$ref":
-		// Below an $id of its own, a pointer starts somewhere else.
-		if pointer, local := strings.CutPrefix(value.Str, "#/"); local && pointer != "" && !strings.Contains(l.doc.text, `id":"`) &&
-			!lookUp(l.doc.text, "/"+unescapeURL(pointer)).Exists() {
-			return fmt.Sprintf("there is nothing at %s", value.Str)
-		}
 	case "nullable":
 		if value.Bool() {
 			return `"nullable" is OpenAPI, and would be ignored; add "null" to "type" instead`
 		}
-	}
-	if value.Type == gjson.Number && isHuge(value.Raw) {
-		return hugeNumberMessage
-	}
-	// JSON Schema allows keywords of one's own, so only a near miss is a mistake.
-	if !slices.Contains(keywords, key) && !strings.HasPrefix(key, "x-") {
-		if nearest, near := spell.Nearest(key, keywords); near && constrains(nearest) {
-			return spell.Unknown("schema keyword", key, keywords)
-		}
-	}
-	return ""
-}
-
-func patternFault(pattern string) string {
-	if _, err := regexp.Compile(pattern); err != nil {
-		return fmt.Sprintf(`%v; patterns use Go's RE2 syntax, which has no lookaround, backreferences, \u escapes or counts over 1000`, err)
 	}
 	return ""
 }
