@@ -31,6 +31,7 @@ linters:
         - fmt.Fprintf
         - fmt.Fprintln
         - (*os.File).Close
+        - (*os.Root).Close
         - (io.ReadCloser).Close
         - (io/fs.File).Close
         - os.Remove

@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -20,87 +20,75 @@ type armKey struct{ job, provider string }
 
 // agents are a suite's providers, bound to this machine.
 type agents struct {
-	byArm  map[armKey]*boundAgent
+	byArm  map[armKey]*boundArm
 	masker secret.Masker
 }
 
-func (a *agents) of(arm *suite.Arm) *boundAgent { return a.byArm[armKey{arm.Job.ID, arm.Label}] }
+func (a *agents) of(arm *suite.Arm) *boundArm { return a.byArm[armKey{arm.Job.ID, arm.Label}] }
 
-type boundAgent struct {
-	providers.Agent
-	can          providers.Capabilities
-	installation providers.Installation
-	secrets      []string
-	// problem is why it cannot run here. It may still be able to plan.
+// probed is a client that arms with the same set-up share. It is nil if it could not even be made.
+type probed struct {
+	*providers.Client
+	failure error
+}
+
+type boundArm struct {
+	*probed
+	servers map[string]providers.MCPServer
+	// problem is why the arm cannot run here.
 	problem error
 }
 
-// bind probes each distinct agent once, and reports all that cannot run here.
+// bind probes each distinct agent once, plans each arm, and reports all that cannot run here.
 func bind(ctx context.Context, s *suite.Suite, environ []string) (*agents, error) {
-	all := &agents{byArm: map[armKey]*boundAgent{}}
-	byKey := map[string]*boundAgent{}
-	var distinct []*boundAgent
+	all, resolver := &agents{byArm: map[armKey]*boundArm{}}, suite.Resolver{Environ: environ}
+	byKey := map[string]*probed{}
 	var probes errgroup.Group
 	probes.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, arm := range s.Arms() {
 		key := arm.Agent.Key()
 		if byKey[key] == nil {
-			agent := &boundAgent{can: arm.Provider.Capabilities()}
-			byKey[key], distinct = agent, append(distinct, agent)
+			agent, setup := &probed{}, resolver.Setup(arm.Agent)
+			byKey[key], setup.Launcher = agent, process.Launcher{}
 			probes.Go(func() error {
-				if err := agent.probe(ctx, arm, environ); err != nil {
-					agent.problem = fmt.Errorf("provider %s: %w", arm.Label, err)
+				if agent.Client, agent.failure = providers.NewClient(arm.Provider, setup); agent.failure == nil {
+					agent.failure = agent.Probe(ctx)
 				}
 				return nil
 			})
 		}
-		all.byArm[armKey{arm.Job.ID, arm.Label}] = byKey[key]
+		all.byArm[armKey{arm.Job.ID, arm.Label}] = &boundArm{probed: byKey[key], servers: resolver.Servers(arm.Request.MCPServers)}
 	}
 	_ = probes.Wait()
 
-	secrets := secret.InEnvironment(environ)
-	for _, agent := range distinct {
-		secrets = append(secrets, agent.secrets...)
+	secrets := slices.Concat(resolver.Secrets, secret.InEnvironment(environ))
+	for _, arm := range s.Arms() {
+		secrets = append(secrets, all.of(arm).check(s, arm)...)
 	}
 	all.masker = secret.NewMasker(secrets)
 
 	var problems []error
-	for _, agent := range distinct {
-		if agent.problem == nil {
-			continue
-		}
-		agent.problem = errors.New(all.masker.Text(agent.problem.Error()))
-		if !slices.ContainsFunc(problems, func(known error) bool { return known.Error() == agent.problem.Error() }) {
-			problems = append(problems, agent.problem)
+	said := map[string]bool{}
+	for _, arm := range s.Arms() {
+		if bound := all.of(arm); bound.problem != nil {
+			message := all.masker.Text(fmt.Sprintf("provider %s: %v", arm.Label, bound.problem))
+			if bound.problem = errors.New(message); !said[message] {
+				said[message], problems = true, append(problems, bound.problem)
+			}
 		}
 	}
 	return all, errors.Join(problems...)
 }
 
-func (b *boundAgent) probe(ctx context.Context, arm *suite.Arm, environ []string) (err error) {
-	var setup providers.Setup
-	setup, b.secrets = arm.Agent.Setup(environ)
-	setup.Launcher = process.Launcher{}
-	if b.Agent, err = arm.Provider.Agent(setup); err != nil {
-		return err
+// check plans the arm's first trial, and returns the secrets that its CLI holds.
+func (b *boundArm) check(s *suite.Suite, arm *suite.Arm) []string {
+	if b.problem = b.failure; b.Client == nil || b.Capabilities.InProcess {
+		return nil
 	}
-	b.installation, err = b.Probe(ctx)
-	b.secrets = append(b.secrets, b.installation.Secrets...)
+	plan, _, err := b.Plan(s.Trial(arm.Ordinal(0, 0)).Request)
+	if _, ofOneTrial := errors.AsType[*providers.Error](err); !ofOneTrial {
+		b.problem = cmp.Or(b.problem, err)
+	}
 	// The CLI's own configuration may have added keys.
-	plan, _, _ := b.sketch(arm.Request)
-	b.secrets = append(b.secrets, secret.InEnvironment(plan.Command.Env.Pairs())...)
-	return err
-}
-
-// sketch plans a request, with stand-ins for the directories that a run would make.
-func (b *boundAgent) sketch(request providers.Request) (providers.Plan, providers.Delivery, error) {
-	request, delivery, err := b.can.Fit(request)
-	if err != nil {
-		return providers.Plan{}, delivery, err
-	}
-	if request.Scratch = filepath.FromSlash("/TMP/scratch"); request.Dir == "" {
-		request.Dir = filepath.FromSlash("/TMP/work")
-	}
-	plan, err := b.Plan(request)
-	return plan, delivery, err
+	return append(secret.InEnvironment(plan.Command.Env.Pairs()), b.Installation.Secrets...)
 }

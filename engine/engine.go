@@ -9,13 +9,11 @@ import (
 	"os"
 	"sync"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/scheduler"
-	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -25,8 +23,13 @@ type Options struct {
 	Dir string
 	// Environ is what agents inherit. The default is this process's environment.
 	Environ []string
-	// OnResult is told of each result once it is recorded, one call at a time.
+	// OnResult is told of each result once it is recorded, and OnEvent of each
+	// event as it happens. No two of their calls overlap.
 	OnResult func(*manifest.Result)
+	OnEvent  func(Event)
+	// Approve decides under policy "ask", for several trials at once. It must
+	// return when ctx is done. Without it, everything is rejected.
+	Approve func(context.Context, Question) providers.Decision
 }
 
 func (o Options) environ() []string {
@@ -52,26 +55,19 @@ func (e *SetupError) Unwrap() error { return e.Err }
 // logger in ctx. A trial that goes wrong is a result, not an error. When ctx is
 // cancelled, the rest are recorded as skipped, and the manifest is still written.
 func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error) {
-	agents, err := bind(ctx, s, options.environ())
+	bench, err := newBench(ctx, s, options)
+	if err != nil {
+		return nil, err
+	}
+	defer bench.close(ctx)
+	journal, dir, err := createRun(ctx, s, bench.agents, options.Dir)
 	if err != nil {
 		return nil, &SetupError{err}
 	}
-	root, err := workspace.NewRoot()
-	if err != nil {
-		return nil, &SetupError{err}
-	}
-	defer func() {
-		if err := root.Close(); err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("could not remove temporary files")
-		}
-	}()
-	journal, dir, err := createRun(ctx, s, agents, options.Dir)
-	if err != nil {
-		return nil, &SetupError{err}
-	}
-	announce(ctx, s, dir)
+	announce(ctx, s, bench.agents, dir)
 
-	r := &run{suite: s, agents: agents, root: root, journal: journal, onResult: options.OnResult}
+	bench.store = manifest.StoreOf(dir)
+	r := &run{bench, s, journal}
 	if err := errors.Join(r.all(ctx), journal.Close()); err != nil {
 		return nil, fmt.Errorf("the run stopped because its journal cannot be written: %w", err)
 	}
@@ -82,13 +78,22 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 	return &Outcome{dir, overview}, nil
 }
 
+// Call runs a suite's first trial alone, and stores nothing.
+func Call(ctx context.Context, s *suite.Suite, options Options) (*manifest.Result, error) {
+	bench, err := newBench(ctx, s, options)
+	if err != nil {
+		return nil, err
+	}
+	defer bench.close(ctx)
+	result := bench.attempt(ctx, s.Trial(0), func() {})
+	mask(bench.masker, result)
+	return result, nil
+}
+
 type run struct {
-	suite    *suite.Suite
-	agents   *agents
-	root     *workspace.Root
-	journal  *manifest.Journal
-	onResult func(*manifest.Result)
-	telling  sync.Mutex
+	*bench
+	suite   *suite.Suite
+	journal *manifest.Journal
 }
 
 // all carries out the scheduler's actions. Only a journal that cannot be written cancels the group.
@@ -131,26 +136,21 @@ func (r *run) all(ctx context.Context) error {
 
 func (r *run) trial(ctx context.Context, ordinal int, heard func()) error {
 	trial := r.suite.Trial(ordinal)
-	if err := r.journal.Start(ordinal, r.agents.masker.Text(trial.ID)); err != nil {
+	if err := r.journal.Start(ordinal, r.masker.Text(trial.ID)); err != nil {
 		return err
 	}
-	heard = sync.OnceFunc(heard)
-	return r.record(ordinal, attempt(ctx, r.agents.byArm[armKey{trial.Job, trial.Provider}], r.root, trial, func(event providers.Event) {
-		if event.FromModel() {
-			heard()
-		}
-	}))
+	return r.record(ordinal, r.attempt(ctx, trial, sync.OnceFunc(heard)))
 }
 
 func (r *run) record(ordinal int, result *manifest.Result) error {
-	mask(r.agents.masker, result)
+	mask(r.masker, result)
 	if err := r.journal.Record(ordinal, result); err != nil {
 		return err
 	}
-	if r.onResult != nil {
+	if r.OnResult != nil {
 		r.telling.Lock()
 		defer r.telling.Unlock()
-		r.onResult(result)
+		r.OnResult(result)
 	}
 	return nil
 }

@@ -47,9 +47,10 @@ func createRun(ctx context.Context, s *suite.Suite, bound *agents, dir string) (
 		Concurrency: s.Concurrency, Providers: map[string]manifest.Program{}, Inputs: s.Inputs,
 	}}
 	for _, arm := range s.Arms() {
-		installed := bound.of(arm).installation
+		installed := bound.of(arm).Installation
 		plan.Run.Providers[arm.Label] = manifest.Program{
 			Use: arm.Agent.Use, Executable: manifest.Known(installed.Executable), Version: manifest.Known(installed.Version),
+			Billing: manifest.Known(string(installed.Billing)),
 		}
 		plan.Arms = append(plan.Arms, manifest.Arm{
 			Job: arm.Job.ID, Provider: arm.Label, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(), Gate: manifest.Gate(arm.Gate),
@@ -78,7 +79,7 @@ func gitCommit(ctx context.Context, dir string) *string {
 }
 
 // announce says what each agent may do, and where.
-func announce(ctx context.Context, s *suite.Suite, dir string) {
+func announce(ctx context.Context, s *suite.Suite, bound *agents, dir string) {
 	log := zerolog.Ctx(ctx)
 	log.Info().Str("suite", s.Name).Int("trials", s.Len()).Int("concurrency", s.Concurrency).Str("out", dir).Msg("starting")
 	for i, arm := range s.Arms() {
@@ -86,7 +87,11 @@ func announce(ctx context.Context, s *suite.Suite, dir string) {
 		if i >= maxAnnounced {
 			level = zerolog.DebugLevel
 		}
-		log.WithLevel(level).Str("job", arm.Job.ID).Str("provider", arm.Label).Int("trials", arm.Len()).
+		line := log.WithLevel(level)
+		if billing := bound.of(arm).Installation.Billing; billing != "" {
+			line.Str("billing", string(billing))
+		}
+		line.Str("job", arm.Job.ID).Str("provider", arm.Label).Int("trials", arm.Len()).
 			Str("policy", string(arm.Request.Policy)).Str("directory", cmp.Or(arm.Cwd, "a new empty one")).Msg("planned")
 	}
 }

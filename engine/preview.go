@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 
@@ -23,6 +24,7 @@ type Preview struct {
 	Files    []string
 	Prompt   string
 	Delivery providers.Delivery
+	Billing  providers.Billing
 	// Problem is why the arm could not run on this machine.
 	Problem error
 }
@@ -34,13 +36,14 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 	for _, arm := range s.Arms() {
 		agent, request := bound.of(arm), s.Trial(arm.Ordinal(0, 0)).Request
 		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
-		if agent.Agent != nil {
-			plan, delivery, err := agent.sketch(request)
+		if agent.Client != nil {
+			plan, delivery, err := agent.Plan(request)
 			if preview.Delivery, preview.Command = delivery, maskCommand(bound.masker, plan.Command); err != nil {
-				preview.Problem = err
+				preview.Problem = cmp.Or(preview.Problem, err)
 			}
+			preview.Billing = agent.Installation.Billing
 			for _, file := range plan.Files {
-				if file.Content != "" || file.LinkTo != "" {
+				if file.Content != "" || file.LinkTo != "" || file.CopyOf != "" {
 					preview.Files = append(preview.Files, file.Path)
 				}
 			}

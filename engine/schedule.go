@@ -26,6 +26,9 @@ func newSchedule(s *suite.Suite) *scheduler.Scheduler {
 		if can := arm.Provider.Capabilities(); can.StartsAlone {
 			drawsOn = append(drawsOn, pool("CLI "+can.Name, scheduler.Pool{Cold: true}))
 		}
+		if session := arm.SharedSession(); session != "" { // two at once would each miss the other's turn
+			drawsOn = append(drawsOn, pool("session "+session, scheduler.Pool{Limit: 1}))
+		}
 
 		// By label too, so that the providers of a comparison advance together.
 		key := fmt.Sprint(arm.Label, drawsOn)

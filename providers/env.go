@@ -1,7 +1,12 @@
 package providers
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -36,12 +41,6 @@ func (e Env) Lookup(name string) (string, bool) {
 func (e Env) Get(name string) string {
 	value, _ := e.Lookup(name)
 	return value
-}
-
-// OnlyInherits reports whether a variable has a value that nobody chose for this child.
-func (e Env) OnlyInherits(name string) bool {
-	_, chosen := e.Set[name]
-	return !chosen && e.Get(name) != ""
 }
 
 // With returns the environment with variables set.
@@ -80,4 +79,44 @@ func (e Env) Pairs() []string {
 		pairs = append(pairs, name+"="+value)
 	}
 	return pairs
+}
+
+// Home returns the child's home directory.
+func (e Env) Home() string { return cmp.Or(e.Get("HOME"), e.Get("USERPROFILE")) }
+
+// LookPath finds a program as the child's own PATH would, and then in moreDirs.
+func (e Env) LookPath(program string, moreDirs ...string) (string, error) {
+	if filepath.Base(program) != program {
+		path, err := exec.LookPath(program)
+		if err == nil {
+			return filepath.Abs(path)
+		}
+		for errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+		return "", fmt.Errorf("cannot run %s: %w", program, err)
+	}
+	for _, dir := range append(filepath.SplitList(cmp.Or(e.Get("PATH"), e.Get("Path"))), moreDirs...) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is %w", program, ErrNotInstalled)
+}
+
+// ErrNotInstalled is the error for a program that cannot be found.
+var ErrNotInstalled = errors.New("not on PATH")
+
+// WithDefaults returns the environment with variables from a CLI's own
+// configuration, which beat inherited ones but not what the caller set or removed.
+func (e Env) WithDefaults(variables map[string]string) Env {
+	variables = maps.Clone(variables)
+	maps.DeleteFunc(variables, func(name, _ string) bool {
+		_, chosen := e.Set[name]
+		return chosen || slices.Contains(e.Unset, name)
+	})
+	return e.With(variables)
 }

@@ -10,6 +10,8 @@ import (
 type Plan struct {
 	Command Command
 	Stdin   string
+	// Warnings go into the result.
+	Warnings []string
 	// Files are laid down first, inside the request's scratch or shared directory.
 	Files []File
 }
@@ -29,11 +31,13 @@ func (p *Plan) Write(dir, name, content string) string {
 	return path
 }
 
-// File is a file, a symbolic link or, with neither content nor link, a directory.
+// File is a file, a symbolic link, a copy of a directory or, with none of these, an empty directory.
 type File struct {
 	Path    string
 	Content string
-	LinkTo  string
+	// LinkTo is one of the user's own. If the CLI replaces the link, as in saving a login, that is saved there.
+	LinkTo string
+	CopyOf string
 	// Shared says that the path is named after the content, so that it is written only once.
 	Shared bool
 }
@@ -43,6 +47,9 @@ type Command struct {
 	Argv []string
 	Dir  string
 	Env  Env
+	// OutputFile, if set, is made to be its stdout, followed as it grows, and removed. Several
+	// CLIs exit before a pipe has taken all that they wrote.
+	OutputFile string
 	// Interrupt asks it to stop with SIGINT instead of SIGTERM.
 	Interrupt bool
 }

@@ -1,26 +1,80 @@
 package providers
 
 import (
-	"fmt"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 )
 
-// Result is what one attempt produced and cost.
+const (
+	maxWarning  = 1000
+	maxWarnings = 20
+)
+
+// Result is what one call produced and cost.
 type Result struct {
 	// Text is the final answer. Under a native schema it is mapped back to the schema as written.
-	Text      string
+	Text string
+	// Answered tells an empty answer from none.
+	Answered bool
+	// JSON is the value found in the answer, valid or not, when the request has a schema.
+	JSON    json.RawMessage
+	Repairs int
+	// SchemaMode is how the request's schema was sent, if it had one.
+	SchemaMode SchemaMode
+
 	Elapsed   time.Duration
 	SessionID string
 	// Model is the model that answered, which may not be the one asked for.
 	Model string
-	// Usage and CostUSD are nil when the CLI does not report them.
-	Usage   *Usage
-	CostUSD *float64
-	// SchemaMode is how the request's schema was sent, if it had one.
-	SchemaMode SchemaMode
-	// Warnings are troubles that the agent got past.
+	// Usage and CostUSD cover this call alone, even in a continued session. They are nil when the CLI does not report them.
+	Usage        *Usage
+	UsageByModel map[string]*Usage
+	CostUSD      *float64
+	ToolCalls    []ToolCall
+	// Warnings are troubles that the agent got past, and changes that the CLI forced on a prompt.
 	Warnings []string
 	Exit     Exit
+}
+
+// Spend counts tokens against a model, which may be unknown.
+func (r *Result) Spend(model string, usage *Usage) {
+	r.Usage = r.Usage.Plus(usage)
+	if model == "" || usage == nil {
+		return
+	}
+	if r.UsageByModel == nil {
+		r.UsageByModel = map[string]*Usage{}
+	}
+	r.UsageByModel[model] = r.UsageByModel[model].Plus(usage)
+}
+
+// Warn adds a warning, unless it is there already or there are plenty.
+func (r *Result) Warn(warning string) {
+	if len(warning) > maxWarning { // cut at a space, so that no part of a secret is left to escape masking
+		warning = warning[:strings.LastIndexByte(warning[:maxWarning], ' ')+1] + "…"
+	}
+	if len(r.Warnings) < maxWarnings && !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
+	}
+}
+
+// add takes in what a turn spent. The answer before it no longer stands.
+func (r *Result) add(turn Result) {
+	r.Text, r.Answered, r.JSON = "", false, nil
+	r.SessionID, r.Model = cmp.Or(turn.SessionID, r.SessionID), cmp.Or(turn.Model, r.Model)
+	r.CostUSD = Sum(r.CostUSD, turn.CostUSD)
+	if turn.UsageByModel == nil {
+		r.Spend(turn.Model, turn.Usage)
+	}
+	for model, usage := range turn.UsageByModel {
+		r.Spend(model, usage)
+	}
+	for _, warning := range turn.Warnings {
+		r.Warn(warning)
+	}
 }
 
 // Usage counts tokens the same way for every CLI: Input, CacheRead and
@@ -64,108 +118,4 @@ func Sum[N int64 | float64](a, b *N) *N {
 		return a
 	}
 	return new(*a + *b)
-}
-
-// Event is one step of an attempt, as it happens.
-type Event struct {
-	Kind EventKind
-	// Text is a delta, a message or the cause of a retry.
-	Text string
-	// CallID pairs a tool's use with its result.
-	CallID string
-}
-
-// EventKind tells events apart.
-type EventKind string
-
-// The kinds of event.
-const (
-	EventDelta      EventKind = "text_delta" // with no text: output that is not part of a message
-	EventMessage    EventKind = "message"
-	EventToolUse    EventKind = "tool_use"
-	EventToolResult EventKind = "tool_result"
-	EventRetry      EventKind = "retry"
-)
-
-// FromModel reports whether the event shows that the model is answering.
-func (e Event) FromModel() bool {
-	return e.Kind == EventDelta || e.Kind == EventMessage || e.Kind == EventToolUse
-}
-
-// Error is an attempt that ended without an answer.
-type Error struct {
-	Provider string
-	Kind     ErrorKind
-	Message  string
-	// ExitCode is nil if the process did not start, or a signal ended it.
-	ExitCode   *int
-	StderrTail string
-}
-
-// Errorf returns an error of the given kind. [Call] fills in the rest.
-func Errorf(kind ErrorKind, format string, args ...any) *Error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
-}
-
-func (e *Error) Error() string {
-	if e.Provider == "" {
-		return e.Message
-	}
-	return fmt.Sprintf("%s: %s: %s", e.Provider, e.Kind, e.Message)
-}
-
-// ErrorKind is why an attempt ended without an answer.
-type ErrorKind string
-
-// The agent's own faults.
-const (
-	KindSchema      ErrorKind = "schema"
-	KindTimeout     ErrorKind = "timeout"
-	KindAgentLimit  ErrorKind = "agent_limit"
-	KindOutputLimit ErrorKind = "output_limit"
-	KindRefusal     ErrorKind = "refusal"
-)
-
-// Faults around the agent, which say nothing of how good it is.
-const (
-	KindAuth            ErrorKind = "auth"
-	KindRateLimit       ErrorKind = "rate_limit"
-	KindUsageLimit      ErrorKind = "usage_limit"
-	KindServer          ErrorKind = "server"
-	KindStalled         ErrorKind = "stalled"
-	KindExit            ErrorKind = "exit"
-	KindProtocol        ErrorKind = "protocol"
-	KindMCP             ErrorKind = "mcp"
-	KindSessionNotFound ErrorKind = "session_not_found"
-	KindInvalidRequest  ErrorKind = "invalid_request"
-	KindSetup           ErrorKind = "setup"
-)
-
-// KindCancelled is an attempt that its caller cut short.
-const KindCancelled ErrorKind = "cancelled"
-
-// AgentsFault reports whether the kind counts against the agent.
-func (k ErrorKind) AgentsFault() bool {
-	switch k {
-	case KindSchema, KindTimeout, KindAgentLimit, KindOutputLimit, KindRefusal:
-		return true
-	default:
-		return false
-	}
-}
-
-// KindOfStatus classifies a model API's HTTP error.
-func KindOfStatus(status int) ErrorKind {
-	switch {
-	case status == 401, status == 403:
-		return KindAuth
-	case status == 402:
-		return KindUsageLimit
-	case status == 429:
-		return KindRateLimit
-	case status >= 400 && status < 500 && status != 408:
-		return KindInvalidRequest
-	default:
-		return KindServer
-	}
 }

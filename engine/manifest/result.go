@@ -32,9 +32,6 @@ type Reason struct {
 	Message string              `json:"message"`
 }
 
-// KindCheckError is an answer that could not be graded.
-const KindCheckError providers.ErrorKind = "check_error"
-
 // Status returns the status of a trial that has this reason, or none.
 func (r *Reason) Status() Status {
 	switch {
@@ -65,20 +62,26 @@ type Result struct {
 	JSON       json.RawMessage      `json:"json"`
 	SchemaMode providers.SchemaMode `json:"schema_mode,omitempty"`
 
-	RequestedModel *string   `json:"requested_model"`
-	Model          *string   `json:"model"`
-	SessionID      *string   `json:"session_id"`
-	Warnings       []string  `json:"warnings,omitempty"`
-	Attempts       []Attempt `json:"attempts"`
+	RequestedModel *string                     `json:"requested_model"`
+	Model          *string                     `json:"model"`
+	SessionID      *string                     `json:"session_id"`
+	UsageByModel   map[string]*providers.Usage `json:"usage_by_model"`
+	Repairs        int                         `json:"repairs"`
+	// ToolCalls has every call. SubagentCalls and Denials repeat some of them.
+	ToolCalls     []providers.ToolCall `json:"tool_calls"`
+	SubagentCalls []providers.ToolCall `json:"subagent_calls"`
+	Warnings      []string             `json:"warnings,omitempty"`
+	Attempts      []Attempt            `json:"attempts"`
 }
 
 // Outcome is the part of a result that summaries are made of.
 type Outcome struct {
-	Status     Status           `json:"status"`
-	Reason     *Reason          `json:"reason"`
-	Usage      *providers.Usage `json:"usage"`
-	CostUSD    *float64         `json:"cost_usd"`
-	DurationMS *int64           `json:"duration_ms"`
+	Status     Status               `json:"status"`
+	Reason     *Reason              `json:"reason"`
+	Usage      *providers.Usage     `json:"usage"`
+	CostUSD    *float64             `json:"cost_usd"`
+	DurationMS *int64               `json:"duration_ms"`
+	Denials    []providers.ToolCall `json:"denials"`
 }
 
 // Attempt is one try at a trial.
@@ -87,6 +90,8 @@ type Attempt struct {
 	// ExitCode is nil if no process ran, or a signal ended it.
 	ExitCode   *int   `json:"exit_code"`
 	StderrTail string `json:"stderr_tail"`
+	// Transcript is a file of events in the run's store. There is none where the prompt and the answer are all that happened.
+	Transcript Digest `json:"transcript,omitempty"`
 }
 
 // Run describes a run, and holds what is needed to repeat it.
@@ -114,6 +119,7 @@ type Program struct {
 	Use        string  `json:"use"`
 	Executable *string `json:"executable"`
 	Version    *string `json:"version"`
+	Billing    *string `json:"billing"`
 }
 
 // Plan is what a run sets out to do.

@@ -62,6 +62,8 @@ type Group struct {
 	CostUSD    *float64         `json:"cost_usd"`
 	// CostUnknown counts the trials that ran and are missing from CostUSD.
 	CostUnknown int `json:"cost_unknown"`
+	// Denied counts the trials in which the policy refused a tool call.
+	Denied int `json:"denied"`
 
 	graded Counts
 }
@@ -75,7 +77,9 @@ func (g *Group) add(outcome Outcome, graded bool) {
 	if outcome.DurationMS == nil {
 		return
 	}
-	g.Started++
+	if g.Started++; len(outcome.Denials) > 0 {
+		g.Denied++
+	}
 	g.DurationMS += *outcome.DurationMS
 	g.Usage = g.Usage.Plus(outcome.Usage)
 	g.CostUSD = providers.Sum(g.CostUSD, outcome.CostUSD)

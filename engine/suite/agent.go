@@ -2,8 +2,10 @@ package suite
 
 import (
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agentbatch/agentbatch/providers"
@@ -19,6 +21,7 @@ type Agent struct {
 	Use        string            `json:"use"`
 	Executable string            `json:"executable,omitempty"`
 	Command    []string          `json:"command,omitempty"`
+	Auth       providers.Auth    `json:"auth,omitempty"`
 	Env        map[string]string `json:"env,omitempty"`
 	EnvRemove  []string          `json:"env_remove,omitempty"`
 }
@@ -29,25 +32,58 @@ func (a Agent) Key() string {
 	return string(key)
 }
 
-// Setup resolves the agent against the caller's environment, and returns the
-// values that this reads from it, other than paths.
-func (a Agent) Setup(environ []string) (setup providers.Setup, secrets []string) {
-	caller := providers.Env{Inherited: environ}
-	set := map[string]string{}
-	for name, value := range a.Env {
-		set[name] = envReference.ReplaceAllStringFunc(value, func(reference string) string {
-			if reference == "$${" {
-				return "${"
+// Resolver fills in ${NAME} from the caller's environment.
+type Resolver struct {
+	Environ []string
+	// Secrets are the values that it has read, other than paths, and the credentials written in headers.
+	Secrets []string
+}
+
+// Setup resolves an agent.
+func (r *Resolver) Setup(a Agent) providers.Setup {
+	env := providers.Env{Inherited: r.Environ, Unset: a.EnvRemove, Set: r.values(a.Env)}
+	return providers.Setup{Executable: a.Executable, Command: a.Command, Auth: a.Auth, Env: env}
+}
+
+var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|key|token|secret`)
+
+// Servers resolves a request's MCP servers.
+func (r *Resolver) Servers(written map[string]providers.MCPServer) map[string]providers.MCPServer {
+	servers := maps.Clone(written)
+	for name, server := range written {
+		server.URL, server.Headers, server.Env, server.Command = r.text(server.URL), r.values(server.Headers), r.values(server.Env), slices.Clone(server.Command)
+		for i, word := range server.Command {
+			server.Command[i] = r.text(word)
+		}
+		for header, value := range server.Headers {
+			if server.Headers[header] = strings.TrimSpace(value); credentialHeader.MatchString(header) {
+				r.Secrets = append(r.Secrets, strings.TrimPrefix(value, "Bearer "))
 			}
-			value := caller.Get(strings.Trim(reference, "${}"))
-			if !isPath(value) {
-				secrets = append(secrets, value)
-			}
-			return value
-		})
+		}
+		servers[name] = server
 	}
-	env := providers.Env{Inherited: environ, Unset: a.EnvRemove, Set: set}
-	return providers.Setup{Executable: a.Executable, Command: a.Command, Env: env}, secrets
+	return servers
+}
+
+func (r *Resolver) values(written map[string]string) map[string]string {
+	values := map[string]string{}
+	for name, value := range written {
+		values[name] = r.text(value)
+	}
+	return values
+}
+
+func (r *Resolver) text(written string) string {
+	return envReference.ReplaceAllStringFunc(written, func(reference string) string {
+		if reference == "$${" {
+			return "${"
+		}
+		value := providers.Env{Inherited: r.Environ}.Get(strings.Trim(reference, "${}"))
+		if !isPath(value) {
+			r.Secrets = append(r.Secrets, value)
+		}
+		return value
+	})
 }
 
 func isPath(value string) bool {

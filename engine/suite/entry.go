@@ -2,6 +2,7 @@ package suite
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type entry struct {
 	executable  located
 	command     []string
 	commandAt   position
+	auth        located
+	aliases     map[string]located
 	concurrency int
 	layer       layer
 
@@ -26,6 +29,8 @@ type entry struct {
 	state    linkState
 	provider providers.Provider
 	limits   []Limit
+	// missing is why the entry cannot be used on this machine.
+	missing error
 }
 
 type linkState int
@@ -47,10 +52,38 @@ func (l *loader) readEntries(n node) {
 			"concurrency": func(n node) { e.concurrency, _ = l.count(n) },
 			"executable":  func(n node) { e.executable = l.executable(n) },
 			"command":     func(n node) { e.command, e.commandAt = l.argv(n), n.at() },
+			"auth":        func(n node) { e.auth = l.auth(n) },
+			"aliases":     func(n node) { e.aliases = l.aliases(n) },
 			"provider":    func(n node) { l.fault(n.at(), `a provider entry names what it builds on with "use"`) },
 		})
 		l.entries[name.Value] = e
 	}
+}
+
+func (l *loader) auth(n node) located {
+	auth, _ := oneOf("auth", providers.AuthAuto, providers.AuthLogin, providers.AuthKey)(l, n)
+	return located{string(auth), n.at()}
+}
+
+func (l *loader) aliases(n node) map[string]located {
+	aliases := map[string]located{}
+	for name, model := range l.pairs(n) {
+		aliases[name.Value], _ = l.located(model)
+	}
+	return aliases
+}
+
+// model reads a model, or an alias for one. An effort after an alias replaces the alias's own.
+func (e *entry) model(text string) (providers.Model, error) {
+	if alias, known := e.aliases[text]; known {
+		return e.provider.ParseModel(alias.text)
+	}
+	name, effort, _ := strings.Cut(text, "@")
+	if alias, known := e.aliases[name]; known {
+		model, _ := e.provider.ParseModel(alias.text) // checked with its entry
+		text = model.Name + "@" + effort
+	}
+	return e.provider.ParseModel(text)
 }
 
 func (l *loader) executable(n node) located {
@@ -90,9 +123,24 @@ func (l *loader) linkEntries() {
 			l.entries[name] = &entry{name: located{text: name}}
 		}
 	}
+	l.addAuto()
 	for _, name := range sortedKeys(l.entries) {
 		l.link(l.entries[name])
 	}
+}
+
+// addAuto makes "auto" a variant of the first CLI installed. With no environment to look in, it is checked as the first there is.
+func (l *loader) addAuto() {
+	auto := cmp.Or(l.entries[providers.Auto], &entry{name: located{text: providers.Auto}})
+	if l.entries[providers.Auto] = auto; auto.use.text != "" || len(l.Providers) == 0 {
+		return
+	}
+	chosen := l.Providers[0]
+	if l.Environ != nil {
+		installed, err := providers.Choose(l.Providers, providers.Auto, providers.Env{Inherited: l.Environ})
+		chosen, auto.missing = cmp.Or(installed, chosen), err
+	}
+	auto.use = located{chosen.Capabilities().Name, auto.name.at}
 }
 
 func (l *loader) link(e *entry) {
@@ -118,6 +166,11 @@ func (l *loader) link(e *entry) {
 		l.link(base)
 		e.provider, e.executable = base.provider, cmp.Or(e.executable, base.executable)
 		e.layer, e.limits = slices.Concat(base.layer, e.layer), append(e.limits, base.limits...)
+		e.auth, e.missing = cmp.Or(e.auth, base.auth), cmp.Or(e.missing, base.missing)
+		own := e.aliases
+		e.aliases = map[string]located{}
+		maps.Copy(e.aliases, base.aliases)
+		maps.Copy(e.aliases, own)
 		if e.command == nil {
 			e.command, e.commandAt = base.command, base.commandAt
 		}
@@ -151,5 +204,13 @@ func (l *loader) checkProgram(e *entry) {
 	}
 	if e.executable.text != "" && (can.NeedsCommand || can.InProcess) {
 		l.fault(e.executable.at, `%s takes no "executable"`, can.Name)
+	}
+	if e.auth.text != "" && !e.auth.is(string(providers.AuthAuto)) && !can.ChoosesAuth {
+		l.fault(e.auth.at, "%s cannot be held to auth %q", can.Name, e.auth.text)
+	}
+	for _, alias := range e.aliases {
+		if _, err := e.provider.ParseModel(alias.text); err != nil {
+			l.fault(alias.at, "%s: %v", can.Name, err)
+		}
 	}
 }

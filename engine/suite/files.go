@@ -130,6 +130,16 @@ func (l *loader) pathOf(n node) (string, bool) {
 	return resolvePath(filepath.Dir(l.suite.Path), path), ok
 }
 
+// existing returns the absolute path of a file or directory that a setting names.
+func (l *loader) existing(n node) (string, bool) {
+	path, ok := l.pathOf(n)
+	if _, err := os.Stat(path); ok && err != nil {
+		l.fault(n.at(), "%v", explainOpen(path, err))
+		return "", false
+	}
+	return resolvePath(l.suite.Dir, n.Value), ok
+}
+
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

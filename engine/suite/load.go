@@ -39,6 +39,8 @@ type loader struct {
 	suite  *Suite
 	faults Faults
 
+	// literal takes every template as plain text.
+	literal  bool
 	defaults layer
 	entries  map[string]*entry
 	// used holds the names of the variables that some template reads.
@@ -56,6 +58,16 @@ type loader struct {
 
 // Load reads a job file and all that it names. The error is of type [Faults].
 func Load(path string, options Options) (*Suite, error) {
+	return load(path, options, func(l *loader) {
+		if s, ok := l.read(flag(path), textFile{path: path, limit: maxFileSize}); ok {
+			if root, ok := l.parseYAML(s); ok {
+				l.top(root)
+			}
+		}
+	})
+}
+
+func load(path string, options Options, read func(*loader)) (*Suite, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, Faults{{File: path, Message: err.Error()}}
@@ -71,11 +83,7 @@ func Load(path string, options Options) (*Suite, error) {
 		inlineSchemas: map[position]*schema.Schema{}, schemaFiles: map[string]*schema.Schema{},
 		inlineCases: map[position]*caseSet{}, caseFiles: map[caseFile]*caseSet{}, directories: map[string]*bool{},
 	}
-	if s, ok := l.read(flag(path), textFile{path: path, limit: maxFileSize}); ok {
-		if root, ok := l.parseYAML(s); ok {
-			l.top(root)
-		}
-	}
+	read(l)
 	if len(l.faults) > 0 {
 		return nil, l.faults.tidy(path)
 	}

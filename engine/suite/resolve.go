@@ -20,6 +20,16 @@ func (y layer) last(key string) (assignment, bool) {
 	return assignment{}, false
 }
 
+// place returns where a setting, or the last of its entries, is set.
+func (y layer) place(key string) position {
+	for _, a := range slices.Backward(y) {
+		if a.key == key || strings.HasPrefix(a.key, key+".") {
+			return a.at
+		}
+	}
+	return position{}
+}
+
 func (y layer) sets(key string) bool {
 	_, found := y.last(key)
 	return found
@@ -33,8 +43,9 @@ func (y layer) faulty(keys ...string) bool {
 	})
 }
 
-func (l *loader) settle(all layer) *settings {
+func (l *loader) settle(all layer, can providers.Capabilities) *settings {
 	s := defaultSettings()
+	s.use, s.options = can.Name, newOptionSet(can.Options)
 	for _, a := range all {
 		if a.apply != nil {
 			a.apply(s)
@@ -50,7 +61,7 @@ func (l *loader) settle(all layer) *settings {
 // resolve gives a job an arm for each of its providers.
 func (l *loader) resolve(job *Job, own layer, at position) {
 	base := slices.Concat(l.defaults, own)
-	labels := l.settle(base).providers
+	labels := l.settle(base, providers.Capabilities{}).providers
 	if len(l.Override.Providers) > 0 {
 		for _, label := range labels {
 			l.entryOf(label)
@@ -72,7 +83,7 @@ func (l *loader) resolve(job *Job, own layer, at position) {
 		}
 	}
 	if len(job.Arms) == 0 { // so that its other faults are reported now, too
-		l.checkTemplates(l.settle(base), base, at)
+		l.checkTemplates(l.settle(base, providers.Capabilities{}), base, at)
 		return
 	}
 
@@ -100,7 +111,11 @@ func (l *loader) entryOf(label located) *entry {
 
 func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) *Arm {
 	all := slices.Concat(l.defaults, e.layer, own)
-	s, can := l.settle(all), e.provider.Capabilities()
+	can := e.provider.Capabilities()
+	s := l.settle(all, can)
+	if e.missing != nil {
+		l.fault(label.at, "%v", e.missing)
+	}
 	_, model, namesModel := strings.Cut(label.text, ":")
 	if namesModel {
 		s.model = located{strings.TrimSpace(model), label.at}
@@ -116,16 +131,16 @@ func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) 
 
 	arm := &Arm{
 		Job: job, Label: label.text, Provider: e.provider, Repeat: s.repeat, Gate: s.gate, Limits: e.limits, settings: s,
-		Agent: Agent{Use: can.Name, Executable: e.executable.text, Command: e.command, Env: map[string]string{}, EnvRemove: s.envRemove},
-		Request: providers.Request{
-			ReplaceSystemPrompt: s.systemPromptMode == "replace",
-			Policy:              cmp.Or(s.policy, can.Policies[0]),
-			Schema:              s.schema,
-			Options:             providers.Options{Echo: providers.EchoOptions{Delay: s.echoDelay}},
-			SuiteDir:            l.suite.Dir,
-			Timeout:             s.timeout,
-			MaxOutput:           s.maxOutput,
-		},
+		Agent:   Agent{Use: can.Name, Executable: e.executable.text, Command: e.command, Auth: providers.Auth(e.auth.text), Env: map[string]string{}, EnvRemove: s.envRemove},
+		Request: s.request,
+	}
+	arm.Request.Policy, arm.Request.SuiteDir = can.PolicyOr(s.request.Policy), l.suite.Dir
+	arm.Request.MCPServers, arm.Request.Options = s.mcpServers(), s.options.render("{}")
+	if s.session != nil {
+		arm.Request.Session = s.session.text
+	}
+	for _, followup := range s.followups {
+		arm.Request.Followups = append(arm.Request.Followups, followup.text)
 	}
 	for name, value := range s.env {
 		arm.Agent.Env[name] = value.text
@@ -134,12 +149,13 @@ func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) 
 		arm.Cwd = s.cwd.text
 	}
 	var err error
-	if arm.Request.Model, err = e.provider.ParseModel(s.model.text); err != nil {
+	if arm.Request.Model, err = e.model(s.model.text); err != nil {
 		l.fault(s.model.at, "%s: %v", label.text, err)
 	}
-	if err := can.CheckPolicy(arm.Request.Policy); err != nil {
-		policy, _ := all.last("policy")
-		l.fault(cmp.Or(policy.at, label.at), "%v", err)
+	for _, refusal := range can.Refusals(arm.Request) {
+		if !all.faulty("policy") && (refusal.Setting != "repair" || !all.faulty("schema")) {
+			l.fault(cmp.Or(all.place(refusal.Setting), label.at), "%s", refusal.Reason)
+		}
 	}
 	return arm
 }
@@ -169,7 +185,7 @@ func (l *loader) checkEnviron() {
 	}
 	caller := providers.Env{Inherited: l.Environ}
 	for _, arm := range l.suite.Arms() {
-		for _, value := range arm.settings.env {
+		for _, value := range arm.settings.references() {
 			for _, match := range envReference.FindAllStringSubmatch(value.text, -1) {
 				if _, set := caller.Lookup(match[1]); !set && match[1] != "" {
 					l.fault(value.at.find(match[0]), "environment variable %s is not set", match[1])

@@ -1,168 +1,124 @@
 package suite
 
 import (
-	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
-	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/schema"
 )
 
 // settings are the values in effect for one job on one provider.
 type settings struct {
-	providers        []located
-	model            located
-	prompt           *template
-	systemPrompt     *template
-	systemPromptMode string
-	vars             rawjson.Object
-	forcedVars       rawjson.Object // these beat a case's own
-	cases            *caseSet
-	respelt          map[string][]string // columns, as the templates spell them
-	varsSetAt        map[string]variableSite
-	repeat           int
-	schema           *schema.Schema
-	policy           providers.Policy
-	cwd              *template
-	env              map[string]located
-	envRemove        []string
-	timeout          time.Duration
-	maxOutput        int
-	echoReply        *template
-	echoDelay        time.Duration
-	gate             Gate
-	tags             []string
+	// request holds the settings that need no more work.
+	request      providers.Request
+	use          string
+	options      optionSet
+	servers      map[string]server
+	providers    []located
+	model        located
+	prompt       *template
+	systemPrompt *template
+	followups    []*template
+	session      *template
+	vars         rawjson.Object
+	forcedVars   rawjson.Object // these beat a case's own
+	cases        *caseSet
+	respelt      map[string][]string // columns, as the templates spell them
+	varsSetAt    map[string]variableSite
+	repeat       int
+	cwd          *template
+	env          map[string]located
+	envRemove    []string
+	gate         Gate
+	tags         []string
 }
 
 func defaultSettings() *settings {
 	return &settings{
 		cases: oneEmptyCase, repeat: 1, env: map[string]located{}, varsSetAt: map[string]variableSite{},
-		timeout: 30 * time.Minute, maxOutput: providers.DefaultMaxOutput, gate: defaultGate,
+		servers: map[string]server{}, gate: defaultGate,
+		request: providers.Request{Timeout: 30 * time.Minute, IdleTimeout: 5 * time.Minute, MaxOutput: providers.DefaultMaxOutput},
 	}
 }
 
 var defaultGate = Gate{PassRate: 1}
 
-// declarations holds every setting, by its key in a job file.
-var declarations = map[string]declaration{
-	"provider":           set(listOf((*loader).located), func(s *settings, v []located) { s.providers = v }),
-	"model":              set((*loader).located, func(s *settings, v located) { s.model = v }),
-	"prompt":             set((*loader).prompt, func(s *settings, v *template) { s.prompt = v }),
-	"prompt_file":        set((*loader).promptFile, func(s *settings, v *template) { s.prompt = v }),
-	"system_prompt":      set((*loader).prompt, func(s *settings, v *template) { s.systemPrompt = v }),
-	"system_prompt_file": set((*loader).promptFile, func(s *settings, v *template) { s.systemPrompt = v }),
-	"system_prompt_mode": set(oneOf("mode", "append", "replace"), func(s *settings, v string) { s.systemPromptMode = v }),
-	"vars":               variables,
-	"cases":              set((*loader).cases, func(s *settings, v *caseSet) { s.cases = v }),
-	"repeat":             set((*loader).count, func(s *settings, v int) { s.repeat = v }),
-	"schema":             set((*loader).schema, func(s *settings, v *schema.Schema) { s.schema = v }),
-	"policy":             set(oneOf("policy", providers.Policies()...), func(s *settings, v providers.Policy) { s.policy = v }),
-	"cwd":                set((*loader).template, func(s *settings, v *template) { s.cwd = v }),
-	"env":                environment,
-	"env_remove":         accumulate(listOf((*loader).envName), func(s *settings, v []string) { s.envRemove = append(s.envRemove, v...) }),
-	"timeout":            set((*loader).timeout, func(s *settings, v time.Duration) { s.timeout = v }),
-	"max_output":         set((*loader).size, func(s *settings, v int) { s.maxOutput = v }),
-	"gate":               set((*loader).gate, func(s *settings, v Gate) { s.gate = v }),
-	"tags":               set(listOf((*loader).word), func(s *settings, v []string) { s.tags = v }),
-	"options": group(map[string]declaration{
-		"echo": group(map[string]declaration{
-			"reply": set((*loader).template, func(s *settings, v *template) { s.echoReply = v }),
-			"delay": set((*loader).duration, func(s *settings, v time.Duration) { s.echoDelay = v }),
-		}),
-	}),
+// Setting is a key of a job, of a provider entry and of the defaults.
+type Setting struct {
+	Key     string
+	Form    Form
+	declare declaration
+	// Help is one line. A word in backquotes names the value.
+	Help string
 }
+
+// Settings lists every setting.
+func Settings() []Setting { return slices.Clone(allSettings) }
+
+var allSettings = []Setting{
+	{"provider", Text, set(listOf((*loader).located), func(s *settings, v []located) { s.providers = v }), "who answers: `NAME` or NAME:MODEL; auto is the first CLI installed"},
+	{"model", Text, set((*loader).located, func(s *settings, v located) { s.model = v }), "the `model`, as in sonnet@high"},
+	{"prompt", Text, set((*loader).prompt, func(s *settings, v *template) { s.prompt = v }), "the `text` to answer"},
+	{"prompt_file", Text, set((*loader).promptFile, func(s *settings, v *template) { s.prompt = v }), "a `file` that holds the prompt"},
+	{"system_prompt", Text, set((*loader).prompt, func(s *settings, v *template) { s.systemPrompt = v }), "the system prompt's `text`"},
+	{"system_prompt_file", Text, set((*loader).promptFile, func(s *settings, v *template) { s.systemPrompt = v }), "a `file` that holds the system prompt"},
+	{"system_prompt_mode", Text, set(oneOf("mode", "append", "replace"), func(s *settings, v string) { s.request.ReplaceSystemPrompt = v == "replace" }), "`mode` append adds to the CLI's own system prompt, and replace drops it"},
+	{"followups", Texts, set(listOf((*loader).prompt), func(s *settings, v []*template) { s.followups = v }), "another `prompt` for the same session"},
+	{"vars", Pairs, variables, "a variable for {{ name }}, as `name=value`"},
+	{"cases", NoFlag, set((*loader).cases, func(s *settings, v *caseSet) { s.cases = v }), "rows of variables, or a `file` of them"},
+	{"repeat", NoFlag, set((*loader).count, func(s *settings, v int) { s.repeat = v }), "run each case `N` times"},
+	{"schema", TextOrMap, set((*loader).schema, func(s *settings, v *schema.Schema) { s.request.Schema = v }), "a JSON `schema` for the answer, or its file"},
+	{"repair", Text, set((*loader).natural, func(s *settings, v int) { s.request.Repair = v }), "up to `N` more turns to fix an answer that breaks the schema"},
+	{"policy", Text, set(oneOf("policy", providers.Policies()...), func(s *settings, v providers.Policy) { s.request.Policy = v }), "the `policy` for what the agent may do (default read-only)"},
+	{"mcp_servers", Tree, byKey((*loader).server, func(s *settings, name node, v server) { s.servers[name.Value] = v }), "an MCP server, as `name={url: …}` or name={command: […]}"},
+	{"inherit", Words, set(listOf(oneOf("source", "project", "user")), inherit), "load the instructions and skills of this `source`: project or user"},
+	{"skills", Texts, set(listOf((*loader).skill), func(s *settings, v []string) { s.request.Skills = v }), "a `directory` that is a skill, or holds several"},
+	{"cwd", Text, set((*loader).template, func(s *settings, v *template) { s.cwd = v }), "the `directory` to run in"},
+	{"env", Pairs, environment, "an environment variable for the agent, as `NAME=value`"},
+	{"env_remove", Words, accumulate(listOf((*loader).envName), func(s *settings, v []string) { s.envRemove = append(s.envRemove, v...) }), "the `name` of an environment variable to keep from the agent"},
+	{"timeout", Text, set((*loader).timeout, func(s *settings, v time.Duration) { s.request.Timeout = v }), "the longest `duration` of an attempt (default 30m)"},
+	{"idle_timeout", Text, set((*loader).duration, func(s *settings, v time.Duration) { s.request.IdleTimeout = v }), "the longest `duration` of the model's silence; 0 for no limit (default 5m)"},
+	{"max_output", Text, set((*loader).size, func(s *settings, v int) { s.request.MaxOutput = v }), "the largest `size` of an answer (default 10MB)"},
+	{"max_tool_failures", Text, set((*loader).natural, func(s *settings, v int) { s.request.MaxToolFailures = v }), "give up after `N` failed tool calls in a row"},
+	{"persist_session", Switch, set((*loader).boolean, func(s *settings, v bool) { s.request.PersistSession = v }), "keep the CLI's session"},
+	{"session", Text, set((*loader).template, func(s *settings, v *template) { s.session = v }), "continue the session with this `id`"},
+	{"options", Tree, options, "an option of one CLI, as `cli.option=value`"},
+	{"gate", NoFlag, set((*loader).gate, func(s *settings, v Gate) { s.gate = v }), "what exit code 0 needs of the job"},
+	{"tags", NoFlag, set(listOf((*loader).word), func(s *settings, v []string) { s.tags = v }), "`names` for --tag"},
+}
+
+// declarations holds every setting by its key.
+var declarations = func() map[string]declaration {
+	byKey := map[string]declaration{}
+	for _, setting := range allSettings {
+		byKey[setting.Key] = setting.declare
+	}
+	return byKey
+}()
 
 // reservedKeys belong to the format, and are refused by name so that none is mistaken for a typo.
-var reservedKeys = strings.Fields(`account aliases auth budget checks followups idle_timeout inherit isolation
-	max_tool_failures max_wait mcp_servers persist_session price process rate repair retries session skills workspace`)
+var reservedKeys = strings.Fields(`account budget checks isolation max_wait price process rate retries workspace`)
 
-// declaration reads the value of one key into assignments.
-type declaration func(l *loader, key string, value node) layer
-
-// layer is the settings made in one place: the defaults, a provider entry or a job.
-type layer []assignment
-
-type assignment struct {
-	// key is what is set. Assignments with one key replace each other, and those with none add up.
-	key string
-	at  position
-	// identity is equal for equal values.
-	identity func() string
-	// apply is nil for a value that has a fault.
-	apply func(*settings)
+func inherit(s *settings, sources []string) {
+	s.request.InheritProject, s.request.InheritUser = slices.Contains(sources, "project"), slices.Contains(sources, "user")
 }
 
-func set[T any](read func(*loader, node) (T, bool), store func(*settings, T)) declaration {
-	return func(l *loader, key string, n node) layer {
-		a := assignment{key: strings.TrimSuffix(key, "_file"), at: n.at()}
-		if value, ok := read(l, n); ok {
-			a.identity = func() string { return fmt.Sprint(value) }
-			a.apply = func(s *settings) { store(s, value) }
-		}
-		return layer{a}
+func (l *loader) skill(n node) (string, bool) {
+	dir, ok := l.existing(n)
+	skills := providers.SkillsAt(dir)
+	if ok && len(skills) == 0 {
+		l.fault(n.at(), "there is no SKILL.md in %s, or in a directory inside it", n.Value)
+		return "", false
 	}
-}
-
-func accumulate[T any](read func(*loader, node) (T, bool), store func(*settings, T)) declaration {
-	return func(l *loader, _ string, n node) layer { return set(read, store)(l, "", n) }
-}
-
-// byKey declares a map whose entries are set one by one.
-func byKey[T any](read func(*loader, node) (T, bool), store func(s *settings, name node, value T)) declaration {
-	return func(l *loader, key string, n node) (all layer) {
-		for name, value := range l.pairs(n) {
-			entry := set(read, func(s *settings, v T) { store(s, name, v) })(l, "", value)[0]
-			entry.key = key + "." + name.Value
-			all = append(all, entry)
-		}
-		return all
+	for _, skill := range skills {
+		_, _ = l.readBytes(filepath.Join(skill, "SKILL.md"), maxFileSize)
 	}
-}
-
-// group declares a map with fixed keys.
-func group(members map[string]declaration) declaration {
-	return func(l *loader, key string, n node) layer { return l.layer(n, key+".", members, nil) }
-}
-
-// layer reads the settings in a mapping. own reads the keys that belong to the place itself.
-func (l *loader) layer(n node, prefix string, declared map[string]declaration, own map[string]func(node)) layer {
-	var inline, fromFiles layer
-	for key, value := range l.pairs(n) {
-		declare, isSetting := declared[key.Value]
-		switch read, isOwn := own[key.Value]; {
-		case isOwn:
-			read(value)
-		case isSetting && strings.HasSuffix(key.Value, "_file"):
-			fromFiles = append(fromFiles, declare(l, prefix+key.Value, value)...)
-		case isSetting:
-			inline = append(inline, declare(l, prefix+key.Value, value)...)
-		default:
-			known := slices.Concat(sortedKeys(own), sortedKeys(declared))
-			l.unknownKey(key, known)
-			if meant, ok := spell.Nearest(key.Value, known); ok { // so that it is not also reported as missing
-				inline = append(inline, assignment{key: prefix + strings.TrimSuffix(meant, "_file"), at: key.at()})
-			}
-		}
-	}
-	return append(inline, fromFiles...)
-}
-
-// located is text that may turn out wrong later, once the provider or the environment is known.
-type located struct {
-	text string
-	at   position
-}
-
-func (v located) String() string { return v.text }
-
-func (l *loader) located(n node) (located, bool) {
-	text, ok := l.word(n)
-	return located{text, n.at()}, ok
+	return dir, ok
 }
 
 func environment(l *loader, key string, n node) layer {

@@ -41,7 +41,7 @@ type Arm struct {
 	Label    string
 	Provider providers.Provider
 	Agent    Agent
-	// Request holds the settings that all the arm's trials share.
+	// Request holds the settings that all the arm's trials share. Templates and ${NAME} are as written.
 	Request providers.Request
 	// Cwd is the directory setting as written. Without one, each trial gets an empty directory.
 	Cwd    string
@@ -98,6 +98,14 @@ func (j *Job) Cases() int { return len(j.cases) }
 // Len returns the number of trials.
 func (a *Arm) Len() int { return len(a.Job.cases) * a.Repeat }
 
+// SharedSession returns the session that all the arm's trials continue, if there is one.
+func (a *Arm) SharedSession() string {
+	if len(a.settings.session.variables()) > 0 {
+		return ""
+	}
+	return a.Request.Session
+}
+
 // Graded reports whether an answer can be wrong.
 func (a *Arm) Graded() bool { return a.Request.Schema != nil }
 
@@ -129,8 +137,12 @@ func (s *Suite) Trial(ordinal int) Trial {
 	if cwd := arm.settings.cwd; cwd != nil {
 		request.Dir = resolvePath(s.Dir, cwd.render(vars))
 	}
-	if reply := arm.settings.echoReply; reply != nil {
-		request.Options.Echo.Reply = new(reply.render(vars))
+	request.Session, request.Followups = arm.settings.session.render(vars), nil
+	for _, followup := range arm.settings.followups {
+		request.Followups = append(request.Followups, followup.render(vars))
+	}
+	if len(arm.settings.options.templates) > 0 {
+		request.Options = arm.settings.options.render(vars)
 	}
 	return trial
 }

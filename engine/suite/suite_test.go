@@ -3,6 +3,8 @@ package suite_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -108,5 +110,29 @@ jobs:
 	}
 	if diff := cmp.Diff(want, ids); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTheManualNamesEverySettingAndOption(t *testing.T) {
+	manual := func(page string) string {
+		text, err := os.ReadFile("../../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	for _, setting := range suite.Settings() {
+		if !strings.Contains(manual("job-files.md"), "`"+setting.Key+"`") {
+			t.Errorf("setting %s is missing", setting.Key)
+		}
+	}
+	for _, provider := range builtin.Providers() {
+		if options := provider.Capabilities().Options; options != nil {
+			for field := range reflect.TypeOf(options).Fields() {
+				if name := field.Tag.Get("option"); !strings.Contains(manual("providers.md"), "`"+name+"`") {
+					t.Errorf("option %s is missing", name)
+				}
+			}
+		}
 	}
 }

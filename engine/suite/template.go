@@ -29,6 +29,10 @@ const escapeHint = `for literal braces write {{ "{{" }}`
 
 func (l *loader) parseTemplate(text string, at position) *template {
 	t := &template{text: text, at: at}
+	if l.literal {
+		t.parts = []part{{text: text}}
+		return t
+	}
 	for rest := text; rest != ""; {
 		literal, tag, found := strings.Cut(rest, "{{")
 		t.parts = append(t.parts, part{text: literal})

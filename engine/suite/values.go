@@ -79,7 +79,7 @@ func (n node) items() []node {
 
 func listOf[T any](read func(*loader, node) (T, bool)) func(*loader, node) ([]T, bool) {
 	return func(l *loader, n node) ([]T, bool) {
-		var values []T
+		values := []T{} // an empty list is not an absent one
 		all := true
 		for _, item := range n.items() {
 			value, ok := read(l, item)
@@ -152,6 +152,25 @@ func (l *loader) integer(n node, least int) (int, bool) {
 }
 
 func (l *loader) count(n node) (int, bool) { return l.integer(n, 1) }
+
+func (l *loader) natural(n node) (int, bool) { return l.integer(n, 0) }
+
+func (l *loader) boolean(n node) (value, ok bool) {
+	if n.Kind != yaml.ScalarNode || n.isNull() || (&yaml.Node{Kind: yaml.ScalarNode, Value: n.Value}).Decode(&value) != nil {
+		l.mismatch(n, "true or false")
+		return false, false
+	}
+	return value, true
+}
+
+func (l *loader) amount(n node) (float64, bool) {
+	value, err := strconv.ParseFloat(n.Value, 64)
+	if err != nil || !(value > 0) || math.IsInf(value, 0) {
+		l.mismatch(n, "a number above 0")
+		return 0, false
+	}
+	return value, true
+}
 
 func (l *loader) fraction(n node) (float64, bool) {
 	value, err := strconv.ParseFloat(n.Value, 64)

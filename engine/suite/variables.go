@@ -31,7 +31,7 @@ func (s *settings) varsFor(row testCase) string {
 }
 
 func (s *settings) templates() []*template {
-	return []*template{s.prompt, s.systemPrompt, s.cwd, s.echoReply}
+	return slices.AppendSeq(append([]*template{s.prompt, s.systemPrompt, s.cwd, s.session}, s.followups...), maps.Values(s.options.templates))
 }
 
 // matchColumns lets {{ title }} find the one column that is called Title.
@@ -69,17 +69,26 @@ func (l *loader) checkTemplates(s *settings, all layer, job position) {
 		return
 	}
 
-	if s.prompt != nil && !s.prompt.hasWords() {
-		l.checkCases(s, s.prompt.at, func(vars string) string {
-			if !isFilled(s.prompt.render(vars)) {
-				return "the prompt is empty"
-			}
-			return ""
-		})
+	l.checkFilled(s, s.prompt, "prompt")
+	l.checkFilled(s, s.session, "session")
+	for _, followup := range s.followups {
+		l.checkFilled(s, followup, "follow-up")
 	}
 	if s.cwd != nil {
 		l.checkCases(s, s.cwd.at, func(vars string) string { return l.directoryFault(s.cwd.render(vars)) })
 	}
+}
+
+func (l *loader) checkFilled(s *settings, t *template, what string) {
+	if t == nil || t.hasWords() {
+		return
+	}
+	l.checkCases(s, t.at, func(vars string) string {
+		if !isFilled(t.render(vars)) {
+			return "the " + what + " is empty"
+		}
+		return ""
+	})
 }
 
 func (l *loader) directoryFault(dir string) string {

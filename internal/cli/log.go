@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -55,8 +54,8 @@ func (f *logFlags) logger(p Process) (zerolog.Logger, error) {
 	return zerolog.New(out).Level(level).With().Timestamp().Logger(), err
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 

@@ -20,11 +20,7 @@ const maxPreviewedPrompt = 400
 
 func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 	fmt.Fprintf(w, "%s: %s, %d at a time. Nothing was run.\n", terminal.Line(s.Name), sizeOf(s), s.Concurrency)
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(w, "  %-10s %s\n", name, terminal.Line(value))
-		}
-	}
+	field := func(name, value string) { printField(w, name, value) }
 	for _, preview := range previews {
 		arm := preview.Arm
 		fmt.Fprintf(w, "\n%s on %s: %s (%s x %s)\n", terminal.Line(arm.Job.ID), terminal.Line(arm.Label),
@@ -34,12 +30,20 @@ func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 		}
 		field("policy", string(arm.Request.Policy))
 		field("directory", cmp.Or(arm.Cwd, "a new empty one"))
+		field("billing", string(preview.Billing))
+		field("mcp", strings.Join(slices.Sorted(maps.Keys(arm.Request.MCPServers)), " "))
 		field("timeout", arm.Request.Timeout.String())
 		field("schema", describeDelivery(preview.Delivery))
 		field("prompt", terminal.Shorten(preview.Prompt, maxPreviewedPrompt))
 		field("env", describeEnv(preview.Command.Env))
 		field("files", strings.Join(preview.Files, " "))
 		field("command", cmp.Or(shellescape.QuoteCommand(preview.Command.Argv), "none"))
+	}
+}
+
+func printField(w io.Writer, name, value string) {
+	if value != "" {
+		fmt.Fprintf(w, "  %-10s %s\n", name, terminal.Line(value))
 	}
 }
 

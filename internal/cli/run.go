@@ -23,6 +23,7 @@ type runFlags struct {
 	vars   []string
 	out    string
 	dryRun bool
+	events bool
 }
 
 func newRunCommand(p Process) *cobra.Command {
@@ -51,13 +52,14 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 				printPreviews(p.Stdout, s, engine.DryRun(cmd.Context(), s, options))
 				return nil
 			}
-			return run(cmd.Context(), p, s, options)
+			return run(cmd.Context(), newConsole(p, s, f.events), s, options)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.out, "out", "", "write the run to this `directory` (default .agentbatch/runs/NAME-TIME)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the trial count, policies and commands, and run nothing")
+	flags.BoolVar(&f.events, "events", false, "print each event and result on stdout as a line of JSON")
 	flags.StringSliceVar(&f.load.Select.Jobs, "job", nil, "run only the jobs with these `ids`")
 	flags.StringSliceVar(&f.load.Select.Cases, "case", nil, "run only the cases with these `ids`")
 	flags.StringSliceVar(&f.load.Select.Tags, "tag", nil, "run only the jobs with one of these `tags`")
@@ -93,15 +95,21 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 	return errors.Join(faults...)
 }
 
-func run(ctx context.Context, p Process, s *suite.Suite, options engine.Options) error {
+func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options) error {
 	ctx, release := stopOnSignal(ctx)
 	defer release()
-	options.OnResult = newProgress(zerolog.Ctx(ctx), s.Len()).note
+	c.connect(&options)
+	progress := newProgress(zerolog.Ctx(ctx), s.Len())
+	options.OnResult = func(result *manifest.Result) {
+		if progress.note(result); c.events {
+			c.result(result)
+		}
+	}
 
 	outcome, err := engine.Run(ctx, s, options)
 	if err == nil {
-		report.Text(p.Stdout, outcome.Overview)
-		fmt.Fprintln(p.Stdout, "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
+		report.Text(c.prose(), outcome.Overview)
+		fmt.Fprintln(c.prose(), "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)

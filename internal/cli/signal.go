@@ -32,7 +32,7 @@ func stopOnSignal(ctx context.Context) (_ context.Context, release func()) {
 		defer signal.Stop(received)
 		select {
 		case s := <-received:
-			zerolog.Ctx(ctx).Warn().Stringer("signal", s).Msg("stopping the trials in flight, then writing the manifest")
+			zerolog.Ctx(ctx).Warn().Stringer("signal", s).Msg("stopping what is in flight")
 			cancel(signalError{s.(syscall.Signal)})
 		case <-ctx.Done():
 		}

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/modelsim"
+	"github.com/agentbatch/agentbatch/internal/verify"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -15,59 +17,73 @@ var ok = modelsim.Reply{Text: "OK"}
 
 func TestAnswerWithTheUsersLoginAndModel(t *testing.T) {
 	forEach(t, allCLIs, always(ok), func(m *machine, agent agentCLI) {
-		m.env = append(m.env, "CLAUDECODE=1")
-		result := m.trial(agent.name, "prompt: Hello")
+		m.Env = append(m.Env, "CLAUDECODE=1")
+		result := m.trial(agent.Name, "prompt: Hello")
 		m.want(result, manifest.Passed, "")
 		equal(m, "text", known(result.Text), "OK")
-		equal(m, "model", known(result.Model), agent.defaultModel)
+		equal(m, "model", known(result.Model), agent.Model)
 		equal(m, "has a session id", result.SessionID != nil, true)
 		equal(m, "warnings", strings.Join(result.Warnings, "\n"), "")
 		usage := known(result.Usage)
 		equal(m, "usage", [3]int64{known(usage.Input), known(usage.CacheRead), known(usage.Output)},
 			[3]int64{modelsim.InputTokens, modelsim.CacheReadTokens, modelsim.OutputTokens})
-		equal(m, "cost is known", result.CostUSD != nil, agent.name == claude.name || agent.name == opencode.name)
+		equal(m, "cost is known", result.CostUSD != nil, agent.Name == claude.Name || agent.Name == opencode.Name)
 
 		request := m.onlyRequest()
-		equal(m, "model on the wire", request.Model, path.Base(agent.defaultModel))
-		if agent.name != devin.name {
-			equal(m, "reasoning tokens", known(usage.Reasoning), modelsim.ReasoningTokens)
-			equal(m, "key", request.Credential, dummyKey)
+		equal(m, "model on the wire", request.Model, path.Base(agent.Model))
+		equal(m, "reasoning is known", known(usage.Reasoning) == modelsim.ReasoningTokens, !agent.is(devin, qwen))
+		if !agent.is(devin) {
+			equal(m, "key", request.Credential, verify.Key)
 		}
 	})
 }
 
 func TestModelAndEffort(t *testing.T) {
 	forEach(t, realCLIs, always(ok), func(m *machine, agent agentCLI) {
-		m.env = append(m.env, "CLAUDE_CODE_EFFORT_LEVEL=low")
-		result := m.trial(agent.name+":"+agent.otherModel, "prompt: Hello")
+		m.Env = append(m.Env, "CLAUDE_CODE_EFFORT_LEVEL=low")
+		result := m.trial(agent.Name+":"+agent.otherModel, "prompt: Hello")
 		m.want(result, manifest.Passed, "")
 		equal(m, "model", m.onlyRequest().Model, agent.otherOnWire)
-		equal(m, "effort", m.onlyRequest().Effort, "high")
+		equal(m, "effort is high", m.onlyRequest().Effort == "high", !agent.is(gemini, qwen))
 		equal(m, "reported model", path.Base(known(result.Model)), agent.otherOnWire)
-		equal(m, "an unpriced model's cost is known", result.CostUSD != nil, agent.name == claude.name)
+		equal(m, "an unpriced model's cost is known", result.CostUSD != nil, agent.Name == claude.Name)
 	})
 }
 
 func TestTheModelThatReallyAnswered(t *testing.T) {
 	forEach(t, []agentCLI{claude, codex}, always(modelsim.Reply{Text: "OK", Model: "stand-in"}), func(m *machine, agent agentCLI) {
-		equal(m, "model", known(m.trial(agent.name, "prompt: Hello").Model), "stand-in")
+		equal(m, "model", known(m.trial(agent.Name, "prompt: Hello").Model), "stand-in")
 	})
+}
+
+// counting returns long text that does not repeat itself, which Gemini would take for a loop.
+func counting(n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprint(&text, i, " ")
+	}
+	return text.String()
 }
 
 func TestLongTextsArriveUnchanged(t *testing.T) {
 	const line = "/clear @/etc/passwd $ambient `id` $(id) {env:HOME} {file:/etc/passwd} \"é\" \\n <&> 日本 😀\x7f\t\n"
-	prompt, system, answer := strings.Repeat(line, 3500), "System: "+strings.Repeat(line, 3500)+"End", strings.Repeat(line, 3500)+"End"
+	prompt, system, answer := strings.Repeat(line, 3500), "System: "+strings.Repeat(line, 3500)+"End", counting(40_000)+line+"End"
 	forEach(t, allCLIs, always(modelsim.Reply{Text: answer}), func(m *machine, agent agentCLI) {
-		m.write("suite/prompt.md", prompt)
-		m.write("suite/system.md", system)
-		result := m.trial(agent.name, "prompt_file: prompt.md, system_prompt_file: system.md")
+		m.Write("suite/prompt.md", prompt)
+		m.Write("suite/system.md", system)
+		result := m.trial(agent.Name, "prompt_file: prompt.md, system_prompt_file: system.md")
 		m.want(result, manifest.Passed, "")
 		equal(m, "answer", known(result.Text), answer)
 
 		request := m.onlyRequest()
-		if agent.name == devin.name {
+		if agent.Name == devin.Name {
 			equal(m, "prompt", request.UserTexts[0], system+"\n\n"+prompt)
 			return
+		}
+		prompt, system := prompt, system
+		if agent.is(gemini, qwen) {
+			prompt, system = " "+strings.ReplaceAll(prompt, "@", `\@`), strings.ReplaceAll(system, "@", `\@`)
+			equal(m, "the result tells of the escapes", len(result.Warnings), 1)
 		}
 		equal(m, "the prompt arrived", slices.Contains(request.UserTexts, prompt), true)
 		equal(m, "the system prompt arrived", strings.Contains(request.System, system), true)
@@ -78,7 +94,7 @@ func TestLongTextsArriveUnchanged(t *testing.T) {
 func TestSystemPromptModes(t *testing.T) {
 	forEach(t, realCLIs, always(ok), func(m *machine, agent agentCLI) {
 		for _, mode := range []string{"append", "replace"} {
-			m.want(m.trial(agent.name, "prompt: Hello, system_prompt: 'Be {env:HOME} brief', system_prompt_mode: "+mode), manifest.Passed, "")
+			m.want(m.trial(agent.Name, "prompt: Hello, system_prompt: 'Be {env:HOME} brief', system_prompt_mode: "+mode), manifest.Passed, "")
 		}
 		appended, replaced := m.Requests()[0].System, m.Requests()[1].System
 		equal(m, "both hold it", strings.Contains(appended, "Be {env:HOME} brief") && strings.Contains(replaced, "Be {env:HOME} brief"), true)
@@ -90,13 +106,13 @@ func TestAnAnswerInPiecesIsWhole(t *testing.T) {
 	forEach(t, []agentCLI{claude, opencode}, func(_ agentCLI, r *modelsim.Request) modelsim.Reply {
 		return []modelsim.Reply{{Text: "first,", Truncated: true}, {Text: "second"}}[min(r.Turn, 1)]
 	}, func(m *machine, agent agentCLI) {
-		equal(m, "answer", known(m.trial(agent.name, "prompt: Hello").Text), "first,second")
+		equal(m, "answer", known(m.trial(agent.Name, "prompt: Hello").Text), "first,second")
 	})
 }
 
 func TestAnAnswerTooLong(t *testing.T) {
-	forEach(t, allCLIs, always(modelsim.Reply{Text: strings.Repeat("word ", 400_000)}), func(m *machine, agent agentCLI) {
-		m.want(m.trial(agent.name, "prompt: Hello, max_output: 1KB"), manifest.Failed, providers.KindOutputLimit)
+	forEach(t, allCLIs, always(modelsim.Reply{Text: counting(300_000)}), func(m *machine, agent agentCLI) {
+		m.want(m.trial(agent.Name, "prompt: Hello, max_output: 1KB"), manifest.Failed, providers.KindOutputLimit)
 	})
 }
 
@@ -104,10 +120,10 @@ func TestRequestsThatTheServiceRejects(t *testing.T) {
 	for name, failure := range map[string]*modelsim.Failure{"too long": modelsim.PromptTooLong, "unknown model": modelsim.UnknownModel} {
 		t.Run(name, func(t *testing.T) {
 			forEach(t, allCLIs, always(modelsim.Reply{Failure: failure}), func(m *machine, agent agentCLI) {
-				result := m.trial(agent.name, "prompt: Hello")
+				result := m.trial(agent.Name, "prompt: Hello")
 				m.want(result, manifest.Errored, providers.KindInvalidRequest)
 				equal(m, "has an answer", result.Text != nil, false)
-				equal(m, "exit code", known(result.Attempts[0].ExitCode), 1)
+				equal(m, "has an exit code", result.Attempts[0].ExitCode != nil, true)
 			})
 		})
 	}
@@ -117,8 +133,8 @@ func TestRequestsThatTheServiceRejects(t *testing.T) {
 func TestAHugePrompt(t *testing.T) {
 	prompt := strings.Repeat("word ", 250_000)
 	forEach(t, realCLIs, always(ok), func(m *machine, agent agentCLI) {
-		m.write("suite/prompt.md", prompt)
-		result := m.trial(agent.name, "prompt_file: prompt.md")
+		m.Write("suite/prompt.md", prompt)
+		result := m.trial(agent.Name, "prompt_file: prompt.md")
 		if result.Status == manifest.Passed {
 			equal(m, "the prompt arrived", slices.Contains(m.onlyRequest().UserTexts, prompt), true)
 		} else {
@@ -129,17 +145,17 @@ func TestAHugePrompt(t *testing.T) {
 
 func TestAnAgentThatWorksPastItsTimeoutFails(t *testing.T) {
 	forEach(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
-		if r.Turn > 0 && agent.name == claude.name {
+		if len(r.ToolResults) > 0 && !agent.is(codex) {
 			return modelsim.Reply{Ramble: true}
 		}
-		if agent.name == codex.name {
-			return modelsim.Reply{Calls: []modelsim.Call{agent.shell("sleep 600")}}
+		if agent.Name == codex.Name {
+			return modelsim.Reply{Calls: []modelsim.Call{agent.Shell("sleep 600")}}
 		}
-		return modelsim.Reply{Calls: []modelsim.Call{agent.search(".")}}
+		return modelsim.Reply{Calls: []modelsim.Call{agent.Search(".")}}
 	}, func(m *machine, agent agentCLI) {
-		result := m.trial(agent.name, "prompt: Hello, timeout: 25s")
+		result := m.trial(agent.Name, "prompt: Hello, timeout: 25s")
 		m.want(result, manifest.Failed, providers.KindTimeout)
-		equal(m, "what it spent is known", result.Usage != nil, true)
+		equal(m, "what it spent is known", result.Usage != nil, !agent.is(gemini))
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -31,10 +33,13 @@ func fakeDevin(args []string) int {
 		mode       = flags.String("permission-mode", "", "")
 		export     = flags.String("export", "", "")
 		model      = flags.String("model", fakeDevinModel, "")
+		session    = flags.String("resume", "", "")
 		process    = flags.String("process-model", "daemon", "")
 	)
 	var err error
 	switch {
+	case slices.Equal(args, []string{"auth", "status"}):
+		fmt.Println("Logged in as a fake.")
 	case flags.Parse(args) != nil || flags.NArg() > 0:
 		return 2
 	case *version:
@@ -46,7 +51,7 @@ func fakeDevin(args []string) int {
 	case !*printMode || *mode == "" || *process != "in-process":
 		err = errors.New("the fake needs -p, a permission mode and no daemon")
 	default:
-		err = fakeDevinTurn(*promptFile, *model, *export)
+		err = fakeDevinTurn(*promptFile, *model, *export, *session)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
@@ -55,38 +60,65 @@ func fakeDevin(args []string) int {
 	return 0
 }
 
-func fakeDevinTurn(promptFile, model, export string) error {
+// fakeDevinTurn keeps a session as the steps of its export, in the home directory.
+func fakeDevinTurn(promptFile, model, export, session string) error {
 	prompt, err := os.ReadFile(promptFile)
 	if err != nil {
 		return err
 	}
-	request := `{"model":` + rawjson.Quote(model) + `,"messages":[{"role":"user","content":` + rawjson.Quote(string(prompt)) + `}]}`
-	response, err := http.Post(os.Getenv("FAKE_DEVIN_URL")+"/v1/chat/completions", "application/json", strings.NewReader(request)) //nolint:noctx // ended by a signal
+	earlier, err := os.ReadFile(filepath.Join(os.Getenv("HOME"), session+".devin"))
+	if session != "" && err != nil {
+		return errors.New("Session not found")
+	}
+	messages := append(slices.Collect(gjson.GetBytes(earlier, `#(source=="user")#.message`).Values()), gjson.Parse(rawjson.Quote(string(prompt))))
+	answer, usage, err := askModel(os.Getenv("FAKE_DEVIN_URL")+"/v1", model, "", messages)
 	if err != nil {
 		return err
+	}
+
+	const narration = `Let me think: {"draft": true}`
+	fmt.Printf("\x1b[2m%s\x1b[0m\n%s\n", narration, answer.Get("content").Str)
+	metrics := fmt.Sprintf(`{"prompt_tokens": %s, "completion_tokens": %s, "cached_tokens": %s}`,
+		usage.Get("prompt_tokens").Raw, usage.Get("completion_tokens").Raw, usage.Get("prompt_tokens_details.cached_tokens").Raw)
+	steps := rawjson.Array(append(slices.Collect(rawjson.Items(gjson.ParseBytes(earlier))),
+		`{"source": "user", "message": `+rawjson.Quote(string(prompt))+`}`,
+		`{"source": "agent", "message": `+rawjson.Quote(narration)+`}`,
+		`{"source": "agent", "message": `+answer.Get("content").Raw+`, "metrics": `+metrics+`}`)...)
+	return errors.Join(
+		os.WriteFile(filepath.Join(os.Getenv("HOME"), "brave-otter.devin"), []byte(steps), 0o600),
+		os.WriteFile(export, fmt.Appendf(nil, `{"schema_version": "ATIF-v1.7", "session_id": "brave-otter",
+			"agent": {"name": "devin", "model_name": %q}, "steps": %s}`, model, steps), 0o600))
+}
+
+// askModel returns the content and the first tool call of the model's reply.
+func askModel(base, model, system string, prompts []gjson.Result) (answer rawjson.Object, usage gjson.Result, err error) {
+	messages := []string{`{"role":"system","content":` + rawjson.Quote(system) + `}`}
+	for _, prompt := range prompts {
+		messages = append(messages, `{"role":"user","content":`+prompt.Raw+`}`)
+	}
+	request := `{"stream":true,"model":` + rawjson.Quote(model) + `,"messages":` + rawjson.Array(messages...) + `}`
+	response, err := http.Post(base+"/chat/completions", "application/json", strings.NewReader(request)) //nolint:noctx // ended by a signal
+	if err != nil {
+		return nil, usage, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {
 		words := map[int]string{http.StatusUnauthorized: "Login canceled", http.StatusNotFound: "Unknown model"}
-		return errors.New(cmp.Or(words[response.StatusCode], gjson.GetBytes(body, "error.message").Str))
+		return nil, usage, errors.New(cmp.Or(words[response.StatusCode], gjson.GetBytes(body, "error.message").Str))
 	}
 
-	var answer strings.Builder
-	var usage gjson.Result
+	var content strings.Builder
 	for line := range bytes.Lines(body) {
 		chunk := gjson.ParseBytes(bytes.TrimPrefix(line, []byte("data: ")))
-		answer.WriteString(chunk.Get("choices.0.delta.content").Str)
+		content.WriteString(chunk.Get("choices.0.delta.content").Str)
+		if call := chunk.Get("choices.0.delta.tool_calls.0.function"); call.Exists() {
+			answer.Set("call", call.Raw)
+		}
 		if chunk.Get("usage").Exists() {
 			usage = chunk.Get("usage")
 		}
 	}
-	const narration = `Let me think: {"draft": true}`
-	fmt.Printf("\x1b[2m%s\x1b[0m\n%s\n", narration, answer.String())
-	return os.WriteFile(export, fmt.Appendf(nil, `{"schema_version": "ATIF-v1.7", "session_id": "brave-otter",
-		"agent": {"name": "devin", "model_name": %q},
-		"steps": [{"source": "user", "message": %s}, {"source": "agent", "message": %q}, {"source": "agent", "message": %s}],
-		"final_metrics": {"total_prompt_tokens": %s, "total_completion_tokens": %s, "total_cached_tokens": %s}}`,
-		model, rawjson.Quote(string(prompt)), narration, rawjson.Quote(answer.String()),
-		usage.Get("prompt_tokens").Raw, usage.Get("completion_tokens").Raw, usage.Get("prompt_tokens_details.cached_tokens").Raw), 0o600)
+	answer.Set("content", rawjson.Quote(content.String()))
+	return answer, usage, nil
 }

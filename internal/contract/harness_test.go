@@ -2,6 +2,9 @@ package contract
 
 import (
 	"bytes"
+	"context"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,12 +15,24 @@ import (
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/cli"
 	"github.com/agentbatch/agentbatch/internal/modelsim"
+	"github.com/agentbatch/agentbatch/internal/verify"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
+// fakes are the programs that the test binary plays, by the name that it is started under.
+var fakes = map[string]func(args []string) int{
+	"devin": fakeDevin,
+	"agent": fakeAgent,
+	"mcp-server": func([]string) int {
+		_ = os.WriteFile("server-env", []byte(strings.Join(os.Environ(), "\n")), 0o600)
+		_ = new(modelsim.Tools).Serve(context.Background()) // until its input ends
+		return 0
+	},
+}
+
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "devin" {
-		os.Exit(fakeDevin(os.Args[1:]))
+	if fake := fakes[filepath.Base(os.Args[0])]; fake != nil {
+		os.Exit(fake(os.Args[1:]))
 	}
 	os.Exit(m.Run())
 }
@@ -25,33 +40,41 @@ func TestMain(m *testing.M) {
 // machine is a user's computer, with CLIs that are logged in to a simulated model.
 type machine struct {
 	*testing.T
-	*modelsim.Server
-	home string
-	env  []string
+	*verify.Machine
+}
+
+func pathWithCLIs(t *testing.T) string {
+	t.Helper()
+	dir := os.Getenv("AGENTBATCH_TEST_CLIS")
+	if dir == "" {
+		t.Skip("set AGENTBATCH_TEST_CLIS to run the real CLIs")
+	}
+	return dir + string(os.PathListSeparator) + os.Getenv("PATH")
 }
 
 func newMachine(t *testing.T, script modelsim.Script, agents ...agentCLI) *machine {
 	t.Helper()
-	realCLIs := os.Getenv("AGENTBATCH_TEST_CLIS")
-	if realCLIs == "" && slices.ContainsFunc(agents, func(a agentCLI) bool { return a.name != devin.name }) {
-		t.Skip("set AGENTBATCH_TEST_CLIS to run the real CLIs")
-	}
 	if runtime.GOOS == "windows" {
 		t.Skip("needs symbolic links")
 	}
+	home := t.TempDir()
+	path := filepath.Join(home, "bin")
+	if slices.ContainsFunc(agents, func(a agentCLI) bool { return fakes[a.Name] == nil }) {
+		path += string(os.PathListSeparator) + pathWithCLIs(t)
+	}
 	t.Parallel()
-	server, err := modelsim.Start(script)
+	simulated, err := verify.NewMachine(home, path, script)
 	must(t, err)
-	t.Cleanup(server.Close)
+	t.Cleanup(simulated.Close)
 
-	m := &machine{T: t, Server: server, home: t.TempDir()}
+	m := &machine{t, simulated}
 	self, err := os.Executable()
 	must(t, err)
-	m.link("bin/devin", self)
-	path := strings.Join([]string{m.path("bin"), realCLIs, os.Getenv("PATH")}, string(os.PathListSeparator))
-	m.env = []string{"HOME=" + m.home, "PATH=" + path, "LANG=C.UTF-8"}
+	for name := range fakes {
+		m.Link("bin/"+name, self)
+	}
 	for _, agent := range agents {
-		agent.logIn(m)
+		agent.LogIn(m.Machine)
 	}
 	return m
 }
@@ -61,7 +84,7 @@ func forEach(t *testing.T, agents []agentCLI, script func(agentCLI, *modelsim.Re
 	t.Helper()
 	t.Parallel()
 	for _, agent := range agents {
-		t.Run(agent.name, func(t *testing.T) {
+		t.Run(agent.Name, func(t *testing.T) {
 			test(newMachine(t, func(r *modelsim.Request) modelsim.Reply { return script(agent, r) }, agent), agent)
 		})
 	}
@@ -71,6 +94,33 @@ func always(reply modelsim.Reply) func(agentCLI, *modelsim.Request) modelsim.Rep
 	return func(agentCLI, *modelsim.Request) modelsim.Reply { return reply }
 }
 
+// calling has the model make the calls one after another, and then say OK.
+func calling(calls func(agentCLI) []modelsim.Call) func(agentCLI, *modelsim.Request) modelsim.Reply {
+	return func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
+		if rest := calls(agent); len(r.ToolResults) < len(rest) {
+			return modelsim.Reply{Calls: rest[len(r.ToolResults):][:1]}
+		}
+		return ok
+	}
+}
+
+func (m *machine) lastRequest() *modelsim.Request {
+	m.Helper()
+	requests := m.Requests()
+	if len(requests) == 0 {
+		m.Fatal("the model got no request")
+	}
+	return requests[len(requests)-1]
+}
+
+func statuses(calls []providers.ToolCall) string {
+	var all []string
+	for _, call := range calls {
+		all = append(all, string(call.Status))
+	}
+	return strings.Join(all, " ")
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -78,31 +128,23 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (m *machine) path(name string) string { return filepath.Join(m.home, name) }
-
-// write makes a file under the home directory. $URL and $HOME in it are filled in.
-func (m *machine) write(name, content string) {
+// agentbatch runs the command line.
+func (m *machine) agentbatch(stdin io.Reader, args ...string) (stdout string, code int) {
 	m.Helper()
-	must(m.T, os.MkdirAll(filepath.Dir(m.path(name)), 0o700))
-	must(m.T, os.WriteFile(m.path(name), []byte(strings.NewReplacer("$URL", m.URL, "$HOME", m.home).Replace(content)), 0o600))
+	must(m.T, m.Err)
+	var output, log bytes.Buffer
+	code = cli.Main(m.Context(), cli.Process{Args: args, Environ: m.Env, Stdin: stdin, Stdout: &output, Stderr: &log})
+	m.Logf("%s%.2000s", &log, &output)
+	return output.String(), code
 }
 
-func (m *machine) link(name, target string) {
-	m.Helper()
-	must(m.T, os.MkdirAll(filepath.Dir(m.path(name)), 0o700))
-	must(m.T, os.Symlink(target, m.path(name)))
-}
-
-// run runs a job file as the command line does.
+// run runs a job file.
 func (m *machine) run(jobFile string, flags ...string) (*manifest.Manifest, int) {
 	m.Helper()
-	m.write("suite/suite.yaml", jobFile)
-	out := filepath.Join(m.TempDir(), "run")
-	var output bytes.Buffer
-	args := append([]string{"run", m.path("suite/suite.yaml"), "--out", out}, flags...)
-	code := cli.Main(m.Context(), cli.Process{Args: args, Environ: m.env, Stdout: &output, Stderr: &output})
-	m.Log(output.String())
-	stored, err := manifest.Read(out)
+	m.Write("suite/suite.yaml", jobFile)
+	must(m.T, os.RemoveAll(m.Path("run")))
+	_, code := m.agentbatch(nil, append([]string{"run", m.Path("suite/suite.yaml"), "--out", m.Path("run")}, flags...)...)
+	stored, err := manifest.Read(m.Path("run"))
 	must(m.T, err)
 	return stored, code
 }
@@ -110,7 +152,7 @@ func (m *machine) run(jobFile string, flags ...string) (*manifest.Manifest, int)
 // trial runs one job, given as the inside of a flow mapping, on one provider.
 func (m *machine) trial(provider, job string) manifest.Result {
 	m.Helper()
-	stored, _ := m.run("defaults: {timeout: 3m}\njobs:\n  - {id: job, "+job+"}", "--provider", provider)
+	stored, _ := m.run("defaults: {timeout: 100s}\njobs:\n  - {id: job, "+job+"}", "--provider", provider)
 	return stored.Results[0]
 }
 
@@ -138,7 +180,7 @@ func (m *machine) onlyRequest() *modelsim.Request {
 func equal[T comparable](m *machine, what string, got, want T) {
 	m.Helper()
 	if got != want {
-		m.Errorf("%s is %.300v, want %.300v", what, got, want)
+		m.Errorf("%s is %.300s, want %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 

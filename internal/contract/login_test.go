@@ -11,17 +11,18 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/modelsim"
+	"github.com/agentbatch/agentbatch/internal/verify"
 )
 
 func TestAStrayKeyDoesNotTakeOverTheLogin(t *testing.T) {
 	forEach(t, []agentCLI{claude, codex}, always(ok), func(m *machine, agent agentCLI) {
-		m.write(".claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "$URL"}}`)
-		m.write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+dummyKey+`", "refreshToken": "dummy",
+		m.Write(".claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "$URL"}}`)
+		m.Write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+verify.Key+`", "refreshToken": "dummy",
 			"expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
-		m.env = append(m.env, "ANTHROPIC_API_KEY=dummy-stray", "CODEX_API_KEY=dummy-stray")
-		m.want(m.trial(agent.name, "prompt: Hello"), manifest.Passed, "")
-		m.want(m.trial(agent.name, `prompt: Hello, env: {ANTHROPIC_API_KEY: dummy-chosen, CODEX_API_KEY: dummy-chosen}`), manifest.Passed, "")
-		equal(m, "key by default", m.Requests()[0].Credential, dummyKey)
+		m.Env = append(m.Env, "ANTHROPIC_API_KEY=dummy-stray", "CODEX_API_KEY=dummy-stray")
+		m.want(m.trial(agent.Name, "prompt: Hello"), manifest.Passed, "")
+		m.want(m.trial(agent.Name, `prompt: Hello, env: {ANTHROPIC_API_KEY: dummy-chosen, CODEX_API_KEY: dummy-chosen}`), manifest.Passed, "")
+		equal(m, "key by default", m.Requests()[0].Credential, verify.Key)
 		equal(m, "key that the job sets", m.Requests()[1].Credential, "dummy-chosen")
 	})
 }
@@ -38,24 +39,56 @@ func TestCodexRefreshesTheUsersLoginInPlace(t *testing.T) {
 		fmt.Fprintf(w, `{"id_token":%q,"access_token":%[1]q,"refresh_token":"dummy-second"}`, fresh)
 	}))
 	defer issuer.Close()
-	m.env = append(m.env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+issuer.URL)
-	m.write(".codex/config.toml", `openai_base_url = "$URL/v1"
+	m.Env = append(m.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+issuer.URL)
+	m.Write(".codex/config.toml", `openai_base_url = "$URL/v1"
 		chatgpt_base_url = "$URL/"`)
-	m.write(".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":"2020-01-01T00:00:00Z",
+	m.Write(".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":"2020-01-01T00:00:00Z",
 		"tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":"dummy-first","account_id":"dummy"}}`, expired))
 
 	m.want(m.trial("codex", "prompt: Hello"), manifest.Passed, "")
 	equal(m, "token sent", m.onlyRequest().Credential, fresh)
-	saved, err := os.ReadFile(m.path(".codex/auth.json"))
+	saved, err := os.ReadFile(m.Path(".codex/auth.json"))
 	must(t, err)
 	equal(m, "the new refresh token is saved", strings.Contains(string(saved), "dummy-second"), true)
 }
 
 func TestCodexKeepsTheUsersOwnEndpoint(t *testing.T) {
-	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return modelsim.Reply{Text: "Key: " + dummyKey} }, codex)
-	m.env = append(m.env, "GATEWAY_KEY="+dummyKey)
-	m.write(".codex/config.toml", `model_provider = "gateway"
+	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return modelsim.Reply{Text: "Key: " + verify.Key} }, codex)
+	m.Env = append(m.Env, "GATEWAY_KEY="+verify.Key)
+	m.Write(".codex/config.toml", `model_provider = "gateway"
 		model_providers.gateway = {name = "gateway", base_url = "$URL/v1", env_key = "GATEWAY_KEY", request_max_retries = 0}`)
 	equal(m, "answer", known(m.trial("codex", "prompt: Hello").Text), "Key: ***")
-	equal(m, "key", m.onlyRequest().Credential, dummyKey)
+	equal(m, "key", m.onlyRequest().Credential, verify.Key)
+}
+
+func TestAuthChoosesWhoPays(t *testing.T) {
+	forEach(t, []agentCLI{claude, codex}, always(ok), func(m *machine, agent agentCLI) {
+		m.Write(".claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "$URL"}}`)
+		m.Write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+verify.Key+`", "refreshToken": "dummy",
+			"expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
+		const job = `jobs: [{id: job, prompt: Hello, env: {ANTHROPIC_API_KEY: dummy-chosen, OPENAI_API_KEY: dummy-chosen}, provider: %s}]`
+		for auth, credential := range map[string]string{"login": verify.Key, "key": "dummy-chosen"} {
+			stored, _ := m.run(fmt.Sprintf("providers: {%s: {auth: %s}}\n"+job, agent.Name, auth, agent.Name))
+			equal(m, "credential under "+auth, m.lastRequest().Credential, credential)
+			equal(m, "billed to a subscription", known(stored.Run.Providers[agent.Name].Billing) == "subscription", auth == "login" && agent.is(claude))
+		}
+		_, code := m.agentbatch(nil, "call", "--provider", agent.Name, "--auth=key", "Hello")
+		equal(m, "exit code with no key", code, 2)
+	})
+}
+
+func TestDoctor(t *testing.T) {
+	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return ok }, claude, devin)
+	stdout, code := m.agentbatch(nil, "doctor", "--verify", "claude", "devin")
+	equal(m, "exit code", code, 0)
+	equal(m, "policies that hold", strings.Count(stdout, "  holds "), 11)
+	equal(m, "logins", strings.Contains(stdout, "login      API key") && strings.Contains(stdout, "login      subscription"), true)
+	equal(m, "requests on the user's account", len(m.Requests()), 0)
+
+	// A release that drops a flag must be caught.
+	m.Write("drifted", "#!/bin/sh\nfor word; do shift; [ \"$word\" = --restricted ] || set -- \"$@\" \"$word\"; done\nexec claude \"$@\"\n")
+	must(t, os.Chmod(m.Path("drifted"), 0o700))
+	stdout, code = m.agentbatch(nil, "doctor", "--verify", "claude", "--executable", m.Path("drifted"))
+	equal(m, "exit code after drift", code, 1)
+	equal(m, "the breach is named", strings.Contains(stdout, "ran an ambient hook"), true)
 }

@@ -15,23 +15,23 @@ import (
 func TestSchemaIsAdaptedAndTheAnswerMappedBack(t *testing.T) {
 	const answer = `[{"n":9007199254740993}]`
 	forEach(t, allCLIs, func(agent agentCLI, _ *modelsim.Request) modelsim.Reply {
-		switch agent.name {
-		case claude.name:
+		switch agent.Name {
+		case claude.Name:
 			return modelsim.Reply{JSON: `{"value":` + answer + `}`}
-		case codex.name:
+		case codex.Name:
 			return modelsim.Reply{JSON: `{"value":[{"n":9007199254740993,"note":null}]}`}
 		default:
 			return modelsim.Reply{Text: "First [{}], but rather:\n```json\n" + answer + "\n```\n"}
 		}
 	}, func(m *machine, agent agentCLI) {
-		m.write("suite/list.json", `{"$schema": "https://json-schema.org/draft/2020-12/schema", "x-owner": "me", "type": "array", "items": {"$ref": "parts/item.yaml"}}`)
-		m.write("suite/parts/item.yaml", `{type: object, required: [n], properties: {
+		m.Write("suite/list.json", `{"$schema": "https://json-schema.org/draft/2020-12/schema", "x-owner": "me", "type": "array", "items": {"$ref": "parts/item.yaml"}}`)
+		m.Write("suite/parts/item.yaml", `{type: object, required: [n], properties: {
 			n: {type: integer, minimum: 9007199254740993}, note: {type: [string, integer], pattern: "(?i)^marker"}}}`)
-		result := m.trial(agent.name, "prompt: Hello, schema: list.json")
+		result := m.trial(agent.Name, "prompt: Hello, schema: list.json")
 		m.want(result, manifest.Passed, "")
 		equal(m, "JSON", string(result.JSON), answer)
 
-		request, native := m.onlyRequest(), agent.name == claude.name || agent.name == codex.name
+		request, native := m.onlyRequest(), agent.Name == claude.Name || agent.Name == codex.Name
 		equal(m, "recorded as native", result.SchemaMode == providers.SchemaNative, native)
 		equal(m, "sent natively", strings.Contains(request.Schema, "marker"), native)
 		equal(m, "sent in the prompt", request.Says("marker"), !native)
@@ -40,7 +40,7 @@ func TestSchemaIsAdaptedAndTheAnswerMappedBack(t *testing.T) {
 
 func TestSchemaThatCannotBeAdaptedGoesInThePrompt(t *testing.T) {
 	forEach(t, []agentCLI{claude, codex}, always(modelsim.Reply{Text: `So: {"a": 1, "b": 2}`}), func(m *machine, agent agentCLI) {
-		result := m.trial(agent.name, "prompt: Hello, schema: {properties: {a: {type: integer}}, unevaluatedProperties: false}")
+		result := m.trial(agent.Name, "prompt: Hello, schema: {properties: {a: {type: integer}}, unevaluatedProperties: false}")
 		m.want(result, manifest.Failed, providers.KindSchema)
 		equal(m, "mode", result.SchemaMode, providers.SchemaInPrompt)
 		equal(m, "native schema", m.onlyRequest().Schema, "")
@@ -59,12 +59,12 @@ func TestClaudeAcceptsEveryAdaptedKeyword(t *testing.T) {
 // Claude Code would turn "5" into 5 and accept it, where every other CLI fails it.
 func TestTheAnswerIsGradedAsTheModelWroteIt(t *testing.T) {
 	forEach(t, realCLIs, always(modelsim.Reply{JSON: `{"n":"5"}`}), func(m *machine, agent agentCLI) {
-		m.want(m.trial(agent.name, "prompt: Hello, schema: {properties: {n: {type: integer}}, required: [n]}"), manifest.Failed, providers.KindSchema)
+		m.want(m.trial(agent.Name, "prompt: Hello, schema: {properties: {n: {type: integer}}, required: [n]}"), manifest.Failed, providers.KindSchema)
 	})
 }
 
 func TestJSONInTextCountsWhereTheModelIgnoresTheNativeSchema(t *testing.T) {
 	forEach(t, []agentCLI{claude, codex}, always(modelsim.Reply{Text: `Here: {"n": 5}`}), func(m *machine, agent agentCLI) {
-		m.want(m.trial(agent.name, "prompt: Hello, schema: {properties: {n: {type: integer}}, required: [n]}"), manifest.Passed, "")
+		m.want(m.trial(agent.Name, "prompt: Hello, schema: {properties: {n: {type: integer}}, required: [n]}"), manifest.Passed, "")
 	})
 }

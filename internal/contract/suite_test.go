@@ -7,9 +7,10 @@ import (
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/modelsim"
 	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/builtin"
 )
 
-// TestOneSuiteOnEveryCLI is the whole product once: a CSV and a schema, four CLIs, and each way a trial can end.
+// TestOneSuiteOnEveryCLI is the whole product once: a CSV and a schema, six CLIs, and each way a trial can end.
 func TestOneSuiteOnEveryCLI(t *testing.T) {
 	m := newMachine(t, func(r *modelsim.Request) modelsim.Reply {
 		switch {
@@ -23,13 +24,13 @@ func TestOneSuiteOnEveryCLI(t *testing.T) {
 			return modelsim.Reply{Hang: true}
 		}
 	}, allCLIs...)
-	m.write("suite/issues.csv", "id,title\nright,It crashes on start\nwrong,\"Add dark mode, please\"\ndenied,I am locked out\nhung,It never ends\n")
-	m.write("suite/label.json", `{"type": "object", "properties": {"label": {"enum": ["bug", "feature"]}}, "required": ["label"]}`)
+	m.Write("suite/issues.csv", "id,title\nright,It crashes on start\nwrong,\"Add dark mode, please\"\ndenied,I am locked out\nhung,It never ends\n")
+	m.Write("suite/label.json", `{"type": "object", "properties": {"label": {"enum": ["bug", "feature"]}}, "required": ["label"]}`)
 	stored, code := m.run(`
-concurrency: 8
+concurrency: 9
 jobs:
   - id: triage
-    provider: [claude, codex, opencode, devin]
+    provider: [claude, codex, opencode, gemini, qwen, devin]
     prompt: "Label this issue: {{ title }}"
     cases: issues.csv
     schema: label.json
@@ -37,10 +38,10 @@ jobs:
 `)
 
 	equal(m, "exit code", code, 3)
-	equal(m, "summary", stored.Summary.Counts, manifest.Counts{Total: 16, Passed: 4, Failed: 5, Errored: 7})
+	equal(m, "summary", stored.Summary.Counts, manifest.Counts{Total: 24, Passed: 6, Failed: 7, Errored: 11})
 	for i, result := range stored.Results {
 		agent := allCLIs[i%len(allCLIs)]
-		equal(m, "provider", result.Provider, agent.name)
+		equal(m, "provider", result.Provider, agent.Name)
 		switch i / len(allCLIs) {
 		case 0:
 			m.want(result, manifest.Passed, "")
@@ -51,7 +52,7 @@ jobs:
 		case 2:
 			m.want(result, manifest.Errored, providers.KindAuth)
 		case 3: // silence is the service's fault, where a CLI lets us see it
-			if agent.name == devin.name {
+			if agent.Name == devin.Name {
 				m.want(result, manifest.Failed, providers.KindTimeout)
 			} else {
 				m.want(result, manifest.Errored, providers.KindStalled)
@@ -59,7 +60,10 @@ jobs:
 			equal(m, "it ran until its timeout", *result.DurationMS >= 60_000, true)
 		}
 	}
-	for name, version := range map[string]string{"claude": "2.1.358", "codex": "0.177.4", "opencode": "2.2.5"} {
-		equal(m, name+"'s version", known(stored.Run.Providers[name].Version), version)
+	for _, provider := range builtin.Providers() {
+		if can := provider.Capabilities(); can.IsCLI() && can.TestedOn != "" {
+			equal(m, can.Name+"'s version", known(stored.Run.Providers[can.Name].Version), can.TestedOn)
+			equal(m, can.Name+"'s billing", known(stored.Run.Providers[can.Name].Billing), "api_key")
+		}
 	}
 }

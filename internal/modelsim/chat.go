@@ -2,6 +2,7 @@ package modelsim
 
 import (
 	"fmt"
+	"net/http"
 
 	"github.com/tidwall/gjson"
 )
@@ -9,7 +10,7 @@ import (
 var chatAPI = api{parse: parseChat, stream: streamChat}
 
 func parseChat(body gjson.Result) *Request {
-	r := &Request{Effort: body.Get("reasoning_effort").Str}
+	r := &Request{Effort: body.Get("reasoning_effort").Str, Whole: !body.Get("stream").Bool()}
 	for _, message := range body.Get("messages").Array() {
 		r.addMessage(message.Get("role").Str, message.Get("content"))
 	}
@@ -19,12 +20,16 @@ func parseChat(body gjson.Result) *Request {
 	return r
 }
 
-func streamChat(s *stream, _ *Request, reply Reply) {
+func streamChat(s *stream, request *Request, reply Reply) {
 	if f := reply.Failure; f != nil {
-		s.fail(f.Status, openAIError(f))
+		s.whole(f.Status, openAIError(f))
 		return
 	}
 	id := s.id("chatcmpl")
+	if request.Whole {
+		s.whole(http.StatusOK, object{"id": id, "choices": []object{{"finish_reason": "stop", "message": object{"role": "assistant", "content": reply.Text}}}})
+		return
+	}
 	chunk := func(fields object) {
 		fields["id"], fields["object"], fields["created"], fields["model"] = id, "chat.completion.chunk", 0, reply.Model
 		s.send("", fields)

@@ -39,7 +39,7 @@ func checkInputSchema(r *Request) error {
 
 func streamMessages(s *stream, request *Request, reply Reply) {
 	if f := reply.Failure; f != nil {
-		s.fail(f.Status, object{"type": "error", "error": object{"type": f.AnthropicType, "message": f.Message}})
+		s.whole(f.Status, object{"type": "error", "error": object{"type": f.AnthropicType, "message": f.Message}})
 		return
 	}
 	if request.Schema != "" && reply.JSON != "" {

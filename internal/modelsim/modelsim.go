@@ -1,6 +1,6 @@
 // Package modelsim is a scripted model API on loopback. It speaks Anthropic's
-// Messages API and OpenAI's Responses and Chat Completions APIs, so that the
-// real agent CLIs can run with no account.
+// Messages API, OpenAI's Responses and Chat Completions APIs and the Gemini API,
+// so that the real agent CLIs can run with no account. It is also an MCP server.
 //
 // Its errors imitate the real services' documentation, and are not captures.
 package modelsim
@@ -8,7 +8,6 @@ package modelsim
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -19,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 )
 
@@ -29,8 +29,6 @@ const (
 	OutputTokens    = 20 // reasoning included
 	ReasoningTokens = 5
 )
-
-const ramblePause = 100 * time.Millisecond
 
 // Script decides the reply to each request. It may be called concurrently.
 type Script func(*Request) Reply
@@ -50,7 +48,9 @@ type Request struct {
 	Turn int
 	// Schema is the native schema for the answer, if there is one.
 	Schema string
-	Body   string
+	// Whole says that the reply is not to be streamed.
+	Whole bool
+	Body  string
 }
 
 // Says reports whether a user message holds text.
@@ -79,6 +79,8 @@ type Reply struct {
 type Call struct {
 	Name, Input string
 	Freeform    bool
+	// Namespace is the Responses API's group for the tool.
+	Namespace string
 }
 
 // Failure is an error of the service, with each vendor's name for it.
@@ -103,6 +105,10 @@ var (
 type Server struct {
 	// URL is the base address, without /v1.
 	URL string
+	// Tools is the MCP server, at /mcp and at /sse.
+	Tools Tools
+	// Fetched says that /page was asked for.
+	Fetched atomic.Bool
 
 	script Script
 	server *http.Server
@@ -131,6 +137,13 @@ func Start(script Script) (*Server, error) {
 	mux.Handle("POST /v1/messages", s.handler(messagesAPI))
 	mux.Handle("POST /v1/responses", s.handler(responsesAPI))
 	mux.Handle("POST /v1/chat/completions", s.handler(chatAPI))
+	mux.Handle("POST /v1beta/models/{call}", s.handler(geminiAPI))
+	mux.Handle("/mcp", s.Tools.over(mcp.NewStreamableHTTPHandler(s.Tools.server, nil)))
+	mux.Handle("/sse", s.Tools.over(mcp.NewSSEHandler(s.Tools.server, nil)))
+	mux.HandleFunc("GET /page", func(w http.ResponseWriter, _ *http.Request) {
+		s.Fetched.Store(true)
+		fmt.Fprint(w, "A page.")
+	})
 	mux.HandleFunc("GET /v1/responses", func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusUpgradeRequired) // makes Codex give up its WebSocket for HTTP
 	})
@@ -155,9 +168,15 @@ func (s *Server) handler(format api) http.HandlerFunc {
 		if err != nil {
 			return
 		}
+		model, method, _ := strings.Cut(r.PathValue("call"), ":")
+		if method == "countTokens" {
+			fmt.Fprintf(w, `{"totalTokens":%d}`, InputTokens)
+			return
+		}
 		request := format.parse(gjson.ParseBytes(body))
-		request.Body, request.Model = string(body), gjson.GetBytes(body, "model").Str
-		request.Credential = cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		request.Body, request.Model = string(body), cmp.Or(gjson.GetBytes(body, "model").Str, model)
+		request.Whole = request.Whole || method == "generateContent"
+		request.Credential = cmp.Or(r.Header.Get("X-Goog-Api-Key"), r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		s.mu.Lock()
 		s.requests = append(s.requests, request)
 		s.mu.Unlock()
@@ -175,49 +194,6 @@ func (s *Server) handler(format api) http.HandlerFunc {
 			return
 		}
 		format.stream(out, request, reply)
-	}
-}
-
-// object is JSON that is written once and never read.
-type object = map[string]any
-
-// stream writes one reply as server-sent events.
-type stream struct {
-	w    http.ResponseWriter
-	done <-chan struct{}
-	ids  *atomic.Int64
-}
-
-func (s *stream) id(prefix string) string { return fmt.Sprintf("%s_%04d", prefix, s.ids.Add(1)) }
-
-func (s *stream) fail(status int, body object) {
-	s.w.Header().Set("Content-Type", "application/json")
-	s.w.WriteHeader(status)
-	_ = json.NewEncoder(s.w).Encode(body)
-}
-
-// send writes an event. One that has a name carries it as its type.
-func (s *stream) send(name string, data object) {
-	s.w.Header().Set("Content-Type", "text/event-stream")
-	if name != "" {
-		data["type"] = name
-		fmt.Fprintf(s.w, "event: %s\n", name)
-	}
-	text, _ := json.Marshal(data)
-	fmt.Fprintf(s.w, "data: %s\n\n", text)
-	_ = http.NewResponseController(s.w).Flush()
-}
-
-// say sends a reply's text through delta.
-func (s *stream) say(reply Reply, delta func(string)) {
-	delta(reply.Text)
-	for reply.Ramble {
-		select {
-		case <-s.done:
-			return
-		case <-time.After(ramblePause):
-			delta("and so on ")
-		}
 	}
 }
 

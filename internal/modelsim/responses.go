@@ -97,7 +97,7 @@ func openAIError(f *Failure) object {
 
 func streamResponses(s *stream, _ *Request, reply Reply) {
 	if f := reply.Failure; f != nil && f != PromptTooLong {
-		s.fail(f.Status, openAIError(f))
+		s.whole(f.Status, openAIError(f))
 		return
 	}
 	id := s.id("resp")
@@ -119,6 +119,9 @@ func streamResponses(s *stream, _ *Request, reply Reply) {
 	}
 	for _, call := range reply.Calls {
 		item := object{"type": "function_call", "call_id": s.id("call"), "name": call.Name, "arguments": call.Input}
+		if call.Namespace != "" {
+			item["namespace"] = call.Namespace
+		}
 		if call.Freeform {
 			item = object{"type": "custom_tool_call", "call_id": s.id("call"), "name": call.Name, "input": call.Input}
 		}

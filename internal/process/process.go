@@ -8,12 +8,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentbatch/agentbatch/internal/reaper"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
 const (
 	// stopGrace is how long a CLI gets to end its own commands, which run outside its process group.
 	stopGrace = 5 * time.Second
+	// strayGrace is how long the processes that it leaves behind get, between being asked and being killed.
+	strayGrace = time.Second
 	// pipeGrace is how long a process that has escaped the tree may hold our pipes.
 	pipeGrace = time.Second
 	tailSize  = 8 << 10
@@ -27,18 +30,18 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	if err := ctx.Err(); err != nil {
 		return providers.Exit{}, err
 	}
-	cmd := &exec.Cmd{Path: command.Argv[0], Args: command.Argv, Dir: command.Dir, Env: command.Env.Pairs(), SysProcAttr: ownGroup()}
-	stderr := &tail{}
-	streams, err := connect(cmd, stdin, stdout, stderr)
+	mark := reaper.NewMark()
+	cmd := &exec.Cmd{Path: command.Argv[0], Args: command.Argv, Dir: command.Dir, Env: append(command.Env.Pairs(), mark.Variable()), SysProcAttr: reaper.OwnGroup()}
+	streams, err := connect(cmd, command.OutputFile)
 	if err != nil {
 		return providers.Exit{}, err
 	}
-	err = cmd.Start()
-	streams.start()
-	if err != nil {
-		streams.finish()
+	if err := cmd.Start(); err != nil {
+		streams.close()
 		return providers.Exit{}, err
 	}
+	tree, stderr := mark.Adopt(cmd.Process.Pid), &tail{}
+	streams.start(ctx, cmd.Process, stdin, stdout, stderr)
 
 	exited := make(chan struct{})
 	var stopping sync.WaitGroup
@@ -58,6 +61,7 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	if stopped {
 		stopping.Wait()
 	}
+	tree.End(strayGrace)
 	kill(cmd.Process)
 	streams.finish()
 

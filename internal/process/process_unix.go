@@ -7,12 +7,19 @@ import (
 	"syscall"
 )
 
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
-
 func askToStop(leader *os.Process, interrupt bool) {
 	signal := syscall.SIGTERM
 	if interrupt {
 		signal = syscall.SIGINT
+	}
+	_ = syscall.Kill(-leader.Pid, signal)
+	suspend(leader, false)
+}
+
+func suspend(leader *os.Process, suspended bool) {
+	signal := syscall.SIGCONT
+	if suspended {
+		signal = syscall.SIGSTOP
 	}
 	_ = syscall.Kill(-leader.Pid, signal)
 }

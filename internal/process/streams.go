@@ -2,6 +2,7 @@ package process
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -13,39 +14,56 @@ import (
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-// streams are a child's three pipes. os/exec would wait for them to close
-// before it reports the exit, and a grandchild can hold them open for ever.
+// streams are a child's three pipes, of which stdout may be a file. os/exec would wait for
+// them to close before it reports the exit, and a grandchild can hold them open for ever.
 type streams struct {
 	theirs, ours [3]*os.File
-	stdin        io.Reader
-	outputs      [2]io.Writer
+	outputFile   string
+	ended        chan struct{}
 	reading      sync.WaitGroup
 }
 
-func connect(cmd *exec.Cmd, stdin io.Reader, stdout, stderr io.Writer) (*streams, error) {
-	s := &streams{stdin: stdin, outputs: [2]io.Writer{stdout, stderr}}
+func connect(cmd *exec.Cmd, outputFile string) (*streams, error) {
+	s := &streams{outputFile: outputFile, ended: make(chan struct{})}
 	for i := range s.ours {
 		var err error
-		if s.ours[i], s.theirs[i], err = os.Pipe(); err != nil {
-			closeAll(s.ours)
-			closeAll(s.theirs)
+		if i == 1 && outputFile != "" {
+			s.ours[i], s.theirs[i], err = createOutput(outputFile)
+		} else {
+			s.ours[i], s.theirs[i], err = os.Pipe()
+		}
+		if err != nil {
+			s.close()
 			return nil, err
 		}
 	}
 	s.ours[0], s.theirs[0] = s.theirs[0], s.ours[0]
+	widen(s.ours[1])
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.theirs[0], s.theirs[1], s.theirs[2]
 	return s, nil
 }
 
-func (s *streams) start() {
+func createOutput(path string) (ours, theirs *os.File, err error) {
+	if theirs, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600); err == nil {
+		ours, err = os.OpenFile(path, os.O_RDWR, 0)
+	}
+	return ours, theirs, err
+}
+
+func (s *streams) start(ctx context.Context, child *os.Process, stdin io.Reader, stdout, stderr io.Writer) {
 	closeAll(s.theirs)
 	go func() {
-		_, _ = io.Copy(s.ours[0], s.stdin) // a child need not read it all
+		_, _ = io.Copy(s.ours[0], stdin) // a child need not read it all
 		_ = s.ours[0].Close()
 	}()
-	for i, output := range s.outputs {
-		s.reading.Go(func() { drain(output, s.ours[i+1]) })
-	}
+	s.reading.Go(func() { drain(stderr, s.ours[2]) })
+	s.reading.Go(func() {
+		if s.outputFile == "" {
+			drain(stdout, s.ours[1])
+		} else {
+			_, _ = io.Copy(stdout, &follower{ctx: ctx, file: s.ours[1], ended: s.ended, child: child})
+		}
+	})
 }
 
 func drain(to io.Writer, from *os.File) {
@@ -60,16 +78,25 @@ func drain(to io.Writer, from *os.File) {
 
 // finish waits for the output to end.
 func (s *streams) finish() {
+	close(s.ended)
 	giveUp := time.AfterFunc(pipeGrace, func() {
-		for _, pipe := range s.ours {
-			if pipe.SetDeadline(time.Now()) != nil {
+		for i, pipe := range s.ours {
+			if (i != 1 || s.outputFile == "") && pipe.SetDeadline(time.Now()) != nil {
 				_ = pipe.Close()
 			}
 		}
 	})
 	s.reading.Wait()
 	giveUp.Stop()
+	s.close()
+}
+
+func (s *streams) close() {
 	closeAll(s.ours)
+	closeAll(s.theirs)
+	if s.outputFile != "" {
+		_ = os.Remove(s.outputFile)
+	}
 }
 
 func closeAll(files [3]*os.File) {

@@ -43,6 +43,11 @@ func Text(w io.Writer, overview *manifest.Overview) {
 		fmt.Fprintf(w, "%s %s: %s: %s\n", example.Status, terminal.Line(example.ID), example.Reason.Kind,
 			terminal.Line(terminal.Shorten(example.Reason.Message, maxReasonSize)))
 	}
+	for _, group := range overview.Summary.Groups {
+		if group.Job == "" && group.Denied > 0 {
+			fmt.Fprintf(w, "%s: the policy denied a tool call in %s.\n", terminal.Line(group.Provider), terminal.Count(group.Denied, "trial"))
+		}
+	}
 	fmt.Fprintf(w, "\n%s\n", verdict(overview))
 }
 

@@ -32,6 +32,17 @@ func InEnvironment(pairs []string) []string {
 	return secrets
 }
 
+// Names returns the variables among NAME=VALUE pairs that hold a model credential.
+func Names(pairs []string) []string {
+	var names []string
+	for _, pair := range pairs {
+		if name, _, _ := strings.Cut(pair, "="); modelCredential.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Masker hides a set of secrets. The zero value hides nothing.
 type Masker struct {
 	secrets []string // longest first, so that one inside another leaves no remainder
@@ -58,6 +69,22 @@ func (m Masker) Text(text string) string {
 		text = strings.ReplaceAll(text, secret, Mask)
 	}
 	return text
+}
+
+// Piece masks text that may go on. It holds back an end that could be the start of a secret.
+func (m Masker) Piece(text string) (masked, held string) {
+	cut := len(text)
+	for moved := true; moved; { // holding one secret's start back may split another
+		moved = false
+		for _, secret := range m.secrets {
+			for start := max(cut-len(secret)+1, 0); start < cut; start++ {
+				if rest := text[start:]; strings.HasPrefix(secret, rest) || strings.HasPrefix(rest, secret) {
+					cut, moved = start, true
+				}
+			}
+		}
+	}
+	return m.Text(text[:cut]), text[cut:]
 }
 
 // JSON masks a JSON value, and keeps it valid.

@@ -8,10 +8,15 @@ import (
 )
 
 // Line returns text on one line, with whatever a terminal would act on written as an escape.
-func Line(text string) string {
+func Line(text string) string { return escape(text, "") }
+
+// Text is [Line] for text that keeps its lines and tabs.
+func Text(text string) string { return escape(text, "\n\t") }
+
+func escape(text, kept string) string {
 	var line strings.Builder
 	for _, r := range strings.ToValidUTF8(text, "\uFFFD") {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if unicode.IsControl(r) && !strings.ContainsRune(kept, r) || unicode.Is(unicode.Bidi_Control, r) {
 			line.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			line.WriteRune(r)

@@ -2,34 +2,25 @@
 package workspace
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
+
+	"github.com/agentbatch/agentbatch/internal/reaper"
 )
 
-// Root holds the directories of one run, outside the user's project.
+// Root holds the directories of one run, outside the user's project. The zero value is ready.
 type Root struct {
-	path  string
-	taken atomic.Int64
-}
-
-// NewRoot makes a root in the system's temporary directory.
-func NewRoot() (*Root, error) {
-	path, err := os.MkdirTemp("", "agentbatch-")
-	if err != nil {
-		return nil, err
-	}
-	// CLIs compare resolved paths, and on macOS the temporary directory is behind a link.
-	if path, err = filepath.EvalSymlinks(path); err == nil {
-		path, err = filepath.Abs(path)
-	}
-	return &Root{path: path}, err
+	making sync.Once
+	path   string
+	unmade error
+	taken  atomic.Int64
 }
 
 // Close removes the root and all in it.
-func (r *Root) Close() error { return removeAll(r.path) }
+func (r *Root) Close() error { return reaper.Remove(r.path) }
 
 // Workspace is where one attempt runs.
 type Workspace struct {
@@ -44,6 +35,9 @@ type Workspace struct {
 
 // Open returns a workspace in dir or, if dir is empty, in a new empty directory.
 func (r *Root) Open(dir string) (Workspace, error) {
+	if r.making.Do(func() { r.path, r.unmade = reaper.TempDir() }); r.unmade != nil {
+		return Workspace{}, r.unmade
+	}
 	number := strconv.FormatInt(r.taken.Add(1), 10)
 	w := Workspace{Dir: dir, Scratch: filepath.Join(r.path, "scratch-"+number), Shared: filepath.Join(r.path, "shared"), private: dir == ""}
 	var err error
@@ -58,22 +52,8 @@ func (r *Root) Open(dir string) (Workspace, error) {
 
 // Close removes what Open and the attempt made. What it cannot remove is left to the root.
 func (w Workspace) Close() {
-	_ = removeAll(w.Scratch)
+	_ = reaper.RemoveAll(w.Scratch)
 	if w.private {
-		_ = removeAll(w.Dir)
+		_ = reaper.RemoveAll(w.Dir)
 	}
-}
-
-// removeAll also removes read-only directories, which tools such as Go's leave behind.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }

@@ -10,14 +10,16 @@ import (
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
+	"github.com/agentbatch/agentbatch/providers/internal/streamjson"
 	"github.com/agentbatch/agentbatch/schema"
 )
 
-const apiKeyVariable = "ANTHROPIC_API_KEY"
-
-// efforts are checked here because the CLI only warns of an unknown one, and runs with its default.
-var efforts = []string{"low", "medium", "high", "xhigh", "max"}
+var (
+	// efforts are checked here because the CLI only warns of an unknown one, and runs with its default.
+	efforts      = []string{"low", "medium", "high", "xhigh", "max"}
+	keyVariables = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
+)
 
 // Provider is Claude Code.
 type Provider struct{}
@@ -25,12 +27,12 @@ type Provider struct{}
 // Capabilities implements [providers.Provider].
 func (Provider) Capabilities() providers.Capabilities {
 	return providers.Capabilities{
-		Name:        "claude",
-		Policies:    []providers.Policy{providers.PolicyReadOnly, providers.PolicyNone},
-		Schema:      providers.SchemaNative,
-		Dialect:     schema.Draft7,
-		Streams:     true,
-		StartsAlone: true,
+		Name: "claude", TestedOn: "2.1.358", HomeDirs: []string{".claude/local"},
+		Policies: providers.Policies(),
+		Schema:   providers.SchemaNative, Dialect: schema.Draft7,
+		Options: Options{},
+		Project: providers.Ambient{Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"}, Skills: []string{".claude/skills"}},
+		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 	}
 }
 
@@ -44,24 +46,20 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 }
 
 // Agent implements [providers.Provider].
-func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
+func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	user, err := readUserSettings(setup.Env)
 	if err != nil {
 		return nil, err
 	}
-	cli := oneshot.Find("claude", setup, ".claude/local")
-	cli.Env = cli.Env.With(user.env).
+	setup.Env = setup.Env.WithDefaults(user.env).
 		Without("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"). // with these it refuses to run, as a nested session
-		With(map[string]string{
-			"CLAUDE_CODE_DISABLE_ATTACHMENTS":      "1", // @path would inline files from anywhere
-			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-			"DISABLE_AUTOUPDATER":                  "1",
-		})
-	return &agent{cli: cli, settings: user.carried}, nil
+		With(map[string]string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"})
+	return &agent{setup: setup, cli: driver.Find(p, setup), settings: user.carried}, nil
 }
 
 type agent struct {
-	cli      oneshot.CLI
+	setup    providers.Setup
+	cli      driver.CLI
 	settings rawjson.Object
 }
 
@@ -70,69 +68,54 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	if err != nil {
 		return installation, err
 	}
-	// A key in the environment silently beats the saved login, and moves billing off the subscription.
-	if a.cli.Env.OnlyInherits(apiKeyVariable) {
-		keyless := a.cli
-		keyless.Env = keyless.Env.Without(apiKeyVariable)
-		if hasSubscription(ctx, keyless) {
-			a.cli = keyless
+	dir := configDir(a.cli.Env)
+	installation.User = providers.Ambient{Instructions: driver.Under(dir, "CLAUDE.md"), Skills: driver.Under(dir, "skills")}
+
+	// A key in the environment would silently beat the saved login, and move billing off the subscription.
+	keyless := a.cli
+	keyless.Env = keyless.Env.Without(keyVariables...)
+	installation.Billing = savedBilling(ctx, keyless)
+	useKey, err := driver.UseKey(a.setup, installation.Billing == providers.BillingSubscription, keyVariables...)
+	switch {
+	case installation.Billing == providers.BillingCloud && a.setup.Auth == providers.AuthAuto:
+	case useKey:
+		installation.Billing = providers.BillingKey
+	case a.setup.Auth == providers.AuthLogin:
+		a.settings.Delete("apiKeyHelper")
+		fallthrough
+	default:
+		if a.cli = keyless; a.settings.Has("apiKeyHelper") {
+			installation.Billing = providers.BillingKey
 		}
 	}
-	return installation, nil
+	return installation, err
 }
 
-func hasSubscription(ctx context.Context, cli oneshot.CLI) bool {
+func savedBilling(ctx context.Context, cli driver.CLI) providers.Billing {
 	var status struct {
-		AuthMethod string `json:"authMethod"`
+		Method   string `json:"authMethod"`
+		Provider string `json:"apiProvider"`
 	}
 	output, err := cli.Ask(ctx, "auth", "status")
-	return err == nil && json.Unmarshal([]byte(output.Text), &status) == nil &&
-		(status.AuthMethod == "claude.ai" || status.AuthMethod == "oauth_token")
+	switch {
+	case err != nil || json.Unmarshal([]byte(output.Text), &status) != nil || status.Method == "":
+		return ""
+	case status.Provider != "firstParty":
+		return providers.BillingCloud
+	case status.Method == "claude.ai" || status.Method == "oauth_token":
+		return providers.BillingSubscription
+	case status.Method == "none":
+		return providers.BillingNone
+	default:
+		return providers.BillingKey
+	}
 }
 
-func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
-	tools := "Read,Glob,Grep"
-	if request.Policy == providers.PolicyNone {
-		tools = ""
+func (a *agent) Open(request providers.Request) providers.Session {
+	return &streamjson.Session{
+		Request: request, Launcher: a.cli.Launcher, Plan: a.Plan, Tools: toolsFor(request),
+		Frame:   func(prompt string) (string, string) { return streamjson.UserFrame(prompt), "" },
+		Asks:    request.Policy == providers.PolicyAsk,
+		Resumes: !providers.OptionsOf[Options](request).ForkSession,
 	}
-	plan := a.cli.Plan(request, "--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
-		"--include-partial-messages", "--no-session-persistence",
-		"--restricted", "--strict-mcp-config", "--permission-mode=dontAsk", "--tools="+tools)
-	plan.Command.Interrupt = true // after SIGINT, unlike SIGTERM, it still reports what it spent
-	// client_composed keeps a leading /command and any @path as plain text.
-	plan.Stdin = `{"type":"user","message":{"role":"user","content":` + rawjson.Quote(request.Prompt) + `},"client_composed":true}` + "\n"
-
-	if len(a.settings) > 0 {
-		plan.Arg("--settings=" + plan.Write(request.Scratch, "settings.json", a.settings.String()))
-	}
-	if request.Model.Name != "" {
-		plan.Arg("--model=" + request.Model.Name)
-	}
-	if request.Model.Effort != "" {
-		plan.Arg("--effort=" + request.Model.Effort)
-		plan.Command.Env = plan.Command.Env.Without("CLAUDE_CODE_EFFORT_LEVEL") // it would beat the flag
-	}
-	if request.SystemPrompt != "" {
-		flag := "--append-system-prompt-file="
-		if request.ReplaceSystemPrompt {
-			flag = "--system-prompt-file="
-		}
-		plan.Arg(flag + plan.Write(request.Scratch, "system-prompt.md", request.SystemPrompt))
-	}
-	if request.Schema != nil {
-		form, err := request.Schema.Adapt(schema.Draft7)
-		if err != nil {
-			return plan, err
-		}
-		plan.Arg("--json-schema=" + form.JSON)
-	}
-	return plan, nil
-}
-
-func (a *agent) Run(ctx context.Context, request providers.Request, emit func(providers.Event)) (providers.Result, error) {
-	plan, err := a.Plan(request)
-	if err != nil {
-		return providers.Result{}, err
-	}
-	return oneshot.Stream(ctx, a.cli.Launcher, plan, request, &decoder{}, emit)
 }

@@ -36,6 +36,7 @@ func TestStreams(t *testing.T) {
 
 		{Name: "error with exit 0", Stdout: `{"type":"result","subtype":"success","is_error":true,"result":"API Error: Rate limit reached"}`, Kind: providers.KindRateLimit},
 		{Name: "refusal", Stdout: `{"type":"result","is_error":true,"stop_reason":"refusal"}`, Code: 1, Kind: providers.KindRefusal},
+		{Name: "a tool that the policy forbids", Policy: providers.PolicyReadOnly, Stdout: `{"type":"system","subtype":"init","tools":["Read","Bash"]}`, Kind: providers.KindSetup},
 		{Name: "no model call", Stdout: `{"type":"result","subtype":"success","num_turns":0,"result":"Cleared"}`, Kind: providers.KindProtocol},
 		{Name: "cut record", Stdout: success[:40], Kind: providers.KindProtocol},
 		{Name: "crash", Stdout: "\n", Stderr: "out of memory", Code: 137, Kind: providers.KindExit},
@@ -45,7 +46,7 @@ func TestStreams(t *testing.T) {
 }
 
 func TestUsageCoversSubagents(t *testing.T) {
-	result, err := recorded.File(t, "subagent-two-results", 0).Call(t, Provider{}, providers.Request{})
+	result, err := recorded.File(t, "subagent-two-results", 0).Call(t, Provider{}, providers.Request{Policy: providers.PolicyNative})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 var (
@@ -29,21 +28,20 @@ type userSettings struct {
 	env     map[string]string
 }
 
+func configDir(env providers.Env) string {
+	return cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(env.Home(), ".claude"))
+}
+
 func readUserSettings(env providers.Env) (userSettings, error) {
-	dir := cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(oneshot.Home(env), ".claude"))
-	all, err := oneshot.ReadJSONConfig(filepath.Join(dir, "settings.json"))
+	all, err := driver.ReadJSONConfig(filepath.Join(configDir(env), "settings.json"))
 	if err != nil {
 		return userSettings{}, err
 	}
-
-	user := userSettings{env: map[string]string{}}
+	user := userSettings{carried: all.Only(carriedSettings), env: map[string]string{}}
 	for key, value := range all.Get("env").All() {
-		// The file beats the inherited environment, as in the CLI, but not the job.
-		_, chosen := env.Set[key.Str]
-		if carriedVariable.MatchString(key.Str) && !chosen && !slices.Contains(env.Unset, key.Str) {
+		if carriedVariable.MatchString(key.Str) {
 			user.env[key.Str] = value.String()
 		}
 	}
-	user.carried = all.Only(carriedSettings)
 	return user, nil
 }

@@ -6,6 +6,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,11 +16,24 @@ import (
 	"strings"
 
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 	"github.com/agentbatch/agentbatch/schema"
 )
 
 const apiKeyVariable = "CODEX_API_KEY"
+
+// Options are the Codex CLI's own settings.
+type Options struct {
+	ApprovalPolicy        string           `option:"approval_policy" choices:"untrusted on-request never" permissive:""`
+	SandboxMode           string           `option:"sandbox_mode" choices:"read-only workspace-write danger-full-access" permissive:""`
+	AdditionalDirectories []providers.Path `option:"additional_directories" permissive:""`
+	// Images are attached to the first prompt.
+	Images []providers.Path `option:"images"`
+	Args   []string         `option:"args" permissive:""`
+}
+
+// Permissive implements [providers.Options].
+func (o Options) Permissive() []string { return providers.PermissiveIn(o) }
 
 // Provider is the Codex CLI.
 type Provider struct{}
@@ -27,12 +41,12 @@ type Provider struct{}
 // Capabilities implements [providers.Provider].
 func (Provider) Capabilities() providers.Capabilities {
 	return providers.Capabilities{
-		Name:        "codex",
-		Policies:    []providers.Policy{providers.PolicyReadOnly, providers.PolicyNone},
-		Schema:      providers.SchemaNative,
-		Dialect:     schema.Strict,
-		Streams:     true,
-		StartsAlone: true,
+		Name: "codex", TestedOn: "0.177.4",
+		Policies: providers.Policies(),
+		Schema:   providers.SchemaNative, Dialect: schema.Strict,
+		Options: Options{},
+		Project: providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: skillDirs},
+		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 	}
 }
 
@@ -40,24 +54,36 @@ func (Provider) Capabilities() providers.Capabilities {
 func (Provider) ParseModel(text string) (providers.Model, error) { return providers.SplitModel(text) }
 
 // Agent implements [providers.Provider].
-func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
+func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	user, err := readUserHome(setup.Env)
 	if err != nil {
 		return nil, err
 	}
-	cli := oneshot.Find("codex", setup)
+	a := &agent{cli: driver.Find(p, setup), user: user, billing: user.login}
+	a.install = a.cli.Path
+
 	// A key in the environment beats the saved login, and moves billing off the subscription.
-	if user.hasLogin && cli.Env.OnlyInherits(apiKeyVariable) {
-		cli.Env = cli.Env.Without(apiKeyVariable)
+	useKey, err := driver.UseKey(setup, user.login != providers.BillingNone || user.loginInKeyring(), apiKeyVariable, "OPENAI_API_KEY")
+	switch env := setup.Env; {
+	case user.endpointHasItsOwnKey() && setup.Auth != providers.AuthLogin:
+		a.billing, err = providers.BillingKey, nil
+	case useKey: // Codex itself reads only the first
+		key := cmp.Or(env.Set[apiKeyVariable], env.Set["OPENAI_API_KEY"], env.Get(apiKeyVariable), env.Get("OPENAI_API_KEY"))
+		a.billing, a.cli.Env = providers.BillingKey, env.With(map[string]string{apiKeyVariable: key})
+	default:
+		a.cli.Env = env.Without(apiKeyVariable)
 	}
-	return &agent{cli: cli, user: user, install: cli.Path}, nil
+	return a, err
 }
 
 type agent struct {
-	cli  oneshot.CLI
-	user userHome
+	cli     driver.CLI
+	user    userHome
+	billing providers.Billing
 	// install must be readable in the sandbox, or every command fails while the run succeeds.
 	install string
+	// noSandbox is why Codex cannot confine a command here.
+	noSandbox error
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
@@ -65,10 +91,14 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	if err != nil {
 		return installation, err
 	}
-	installation.Secrets = a.user.secrets(a.cli.Env)
+	installation.Billing, installation.Secrets = a.billing, a.user.secrets(a.cli.Env)
+	installation.User = providers.Ambient{
+		Instructions: driver.Under(a.user.dir, "AGENTS.md"),
+		Skills:       []string{filepath.Join(a.user.dir, "skills"), filepath.Join(a.cli.Env.Home(), ".agents", "skills")},
+	}
 	if a.user.loginInKeyring() && a.cli.Env.Get(apiKeyVariable) == "" {
 		return installation, errors.New(`the Codex login is in the system keyring, where a private CODEX_HOME cannot reach it; ` +
-			`set cli_auth_credentials_store = "file" in config.toml and run "codex login", or set ` + apiKeyVariable)
+			`set cli_auth_credentials_store = "file" in config.toml and run "codex login", or set auth: key and ` + apiKeyVariable)
 	}
 	return installation, a.probeSandbox(ctx)
 }
@@ -79,24 +109,19 @@ func (a *agent) probeSandbox(ctx context.Context) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
-	scratch, err := os.MkdirTemp("", "agentbatch-")
+	cli, dir, remove, err := a.cli.Aside()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
-	home, temp := filepath.Join(scratch, "home"), filepath.Join(scratch, "tmp")
-	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(temp, 0o700)); err != nil {
-		return err
-	}
-	cli := a.cli
-	cli.Env = cli.Env.With(map[string]string{"CODEX_HOME": home, "TMPDIR": temp})
+	defer remove()
+	cli.Env = cli.Env.With(map[string]string{"CODEX_HOME": dir})
 
 	output, err := cli.Ask(ctx, "sandbox", "--", "/bin/sh", "-c", `PATH="$PATH:/usr/bin:/bin"; readlink "$(command -v apply_patch)"`)
 	if err != nil {
 		return err
 	}
 	if stderr := output.Exit.StderrTail; !output.Exit.Is(0) && (strings.Contains(stderr, "bwrap") || strings.Contains(stderr, "sandbox-exec")) {
-		return fmt.Errorf("the Codex sandbox does not work on this machine, so the agent could read nothing: %s", oneshot.Complaint(stderr))
+		a.noSandbox = fmt.Errorf("the Codex sandbox does not work on this machine, so the agent could read nothing: %s", driver.Complaint(stderr))
 	}
 	for _, candidate := range []string{strings.TrimSpace(output.Text), a.cli.Path} {
 		if executable, err := filepath.EvalSymlinks(candidate); err == nil && filepath.IsAbs(executable) {
@@ -116,47 +141,25 @@ func packageOf(executable string) string {
 	return executable
 }
 
-func homeOf(request providers.Request) string { return filepath.Join(request.Scratch, "codex") }
-
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
-	home := homeOf(request)
-	plan := a.cli.Plan(request, "exec", "--json", "--skip-git-repo-check")
-	plan.Arg(a.policyArgs(request)...)
-	plan.Stdin = request.Prompt
-	plan.Setenv("CODEX_HOME", home)
-	// Linked, never copied: a refreshed token replaces the one before it.
-	for _, path := range a.user.loginFiles {
-		plan.Files = append(plan.Files, providers.File{Path: filepath.Join(home, filepath.Base(path)), LinkTo: path})
-	}
-
-	config, err := a.config(request)
-	if err != nil {
-		return plan, err
-	}
-	plan.Write(home, "config.toml", config)
-	if request.Model.Name != "" {
-		plan.Arg("--model=" + request.Model.Name)
-	}
-	if request.Model.Effort != "" {
-		plan.Arg("-c", "model_reasoning_effort="+quote(request.Model.Effort))
-	}
-	if request.Schema != nil {
-		form, err := request.Schema.Adapt(schema.Strict)
-		if err != nil {
-			return plan, err
-		}
-		plan.Arg("--output-schema=" + plan.Write(request.Scratch, "schema.json", form.JSON))
-	}
-	plan.Arg("-")
-	return plan, nil
+	return a.plan(driver.FirstTurn(request))
 }
 
-func (a *agent) Run(ctx context.Context, request providers.Request, emit func(providers.Event)) (providers.Result, error) {
-	plan, err := a.Plan(request)
-	if err != nil {
-		return providers.Result{}, err
+func (a *agent) Open(request providers.Request) providers.Session {
+	if request.Policy == providers.PolicyAsk { // only the app server can ask
+		return &serverSession{agent: a, request: request}
 	}
-	result, err := oneshot.Stream(ctx, a.cli.Launcher, plan, request, newDecoder(), emit)
-	completeFromRollout(&result, homeOf(request))
-	return result, err
+	return driver.OneShot(request, func(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
+		plan, err := a.plan(turn)
+		if err != nil {
+			return providers.Result{}, err
+		}
+		files := newRollouts(request)
+		result, err := driver.RunOnce(ctx, a.cli.Launcher, plan, request, withRollouts{newDecoder(), files}, emit)
+		if turn.Resume != "" {
+			result.Usage = nil // it is the whole session's
+		}
+		files.complete(&result, emit)
+		return result, err
+	})
 }

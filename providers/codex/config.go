@@ -1,14 +1,12 @@
 package codex
 
 import (
-	"regexp"
-	"slices"
-	"strings"
+	"path/filepath"
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 // switchedOff are the features that reach past a policy or bring in the user's own setup.
@@ -24,9 +22,25 @@ type jobConfig struct {
 	DeveloperInstructions string `toml:"developer_instructions,omitempty"`
 	Instructions          string `toml:"instructions,omitempty"`
 
-	Features  map[string]bool `toml:"features"`
-	Analytics toggle          `toml:"analytics"` // costs 5 s a run when its endpoint is out of reach
-	Skills    skills          `toml:"skills"`
+	Features  map[string]bool    `toml:"features"`
+	Analytics toggle             `toml:"analytics"` // costs 5 s a run when its endpoint is out of reach
+	Skills    skills             `toml:"skills"`
+	Servers   map[string]server  `toml:"mcp_servers,omitempty"`
+	Projects  map[string]project `toml:"projects,omitempty"`
+}
+
+type project struct {
+	Trust string `toml:"trust_level"`
+}
+
+type server struct {
+	URL string `toml:"url"`
+	// Required makes Codex wait for it.
+	Required bool   `toml:"required"`
+	Approval string `toml:"default_tools_approval_mode"`
+	Timeout  int    `toml:"tool_timeout_sec"`
+	// OmitFrom keeps its tools from being left out of the request until they are searched for.
+	OmitFrom []string `toml:"omit_tools_from"`
 }
 
 type toggle struct {
@@ -40,38 +54,26 @@ type skills struct {
 }
 
 type skillRule struct {
-	Name    string `toml:"name,omitempty"`
-	Path    string `toml:"path,omitempty"`
+	Path    string `toml:"path"`
 	Enabled bool   `toml:"enabled"`
 }
 
-// policyArgs go on the command line, where a key that this release does not
-// know is fatal. In the file it would be ignored, and the policy with it.
-func (a *agent) policyArgs(request providers.Request) []string {
-	// A permissions profile, unlike the read-only sandbox, also hides the files outside it.
-	readable := []string{`":minimal"="read"`, quote(a.install) + `="read"`}
-	var args []string
-	if request.Policy == providers.PolicyNone {
-		args = []string{"--disable=shell_tool", "--disable=view_image"}
-	} else {
-		readable = append(readable, quote(request.Dir)+`="read"`)
-	}
-	return append(args, "--ignore-rules",
-		"-c", `approval_policy="never"`,
-		"-c", `default_permissions="job"`,
-		"-c", "permissions.job.filesystem={"+strings.Join(readable, ",")+"}",
-		"-c", `shell_environment_policy.inherit="core"`, // keeps keys from the shell
-		"-c", `web_search="disabled"`,
-		"-c", "agents.enabled=false",
-		"-c", "project_doc_max_bytes=0",
-	)
-}
-
-// quote returns a TOML string. Codex would silently take an invalid one as literal text.
-func quote(text string) string { return strings.ReplaceAll(rawjson.Quote(text), "\x7f", `\u007f`) }
-
 func (a *agent) config(request providers.Request) (string, error) {
-	config := jobConfig{carriedConfig: a.user.config, Features: map[string]bool{}, Skills: skills{Config: mentionedSkills(request.Prompt)}}
+	config := jobConfig{carriedConfig: a.user.config, Features: map[string]bool{}, Servers: map[string]server{}}
+	config.Skills = skills{IncludeInstructions: len(request.Skills) > 0, Config: a.ambientSkills(request)}
+	if !request.Policy.Unrestricted() { // the app server would trust a directory that it may write to, and run its servers
+		config.Projects = map[string]project{}
+		for dir := range driver.Ancestors(request.Dir) {
+			config.Projects[dir] = project{Trust: "untrusted"}
+		}
+	}
+	approval := "approve"
+	if request.Policy == providers.PolicyAsk {
+		approval = "prompt"
+	}
+	for name, s := range request.MCPServers {
+		config.Servers[name] = server{URL: s.URL, Required: true, OmitFrom: []string{"deferred"}, Approval: approval, Timeout: int(driver.ToolPatience.Seconds())}
+	}
 	for _, feature := range switchedOff {
 		config.Features[feature] = false
 	}
@@ -84,29 +86,16 @@ func (a *agent) config(request providers.Request) (string, error) {
 	return string(text), err
 }
 
-var (
-	skillName = regexp.MustCompile(`\$([\w:-]+)`)
-	skillLink = regexp.MustCompile(`\[\$[\w:-]+\]\s*\(\s*(?:skill://)?(/[^)]*?)\s*\)`)
-)
+var skillDirs = []string{".agents/skills", ".codex/skills"}
 
-// mentionedSkills switches off each skill that the prompt names as $name or
-// [$name](path). Codex would inject it, even with the list of skills off.
-func mentionedSkills(prompt string) []skillRule {
+// ambientSkills switches off each skill that Codex would find by itself. Even
+// with the list of skills off, it injects one that the prompt names as $name.
+func (a *agent) ambientSkills(request providers.Request) []skillRule {
 	var rules []skillRule
-	for _, name := range captures(skillName, prompt) {
-		rules = append(rules, skillRule{Name: name})
-	}
-	for _, path := range captures(skillLink, prompt) {
-		rules = append(rules, skillRule{Path: path})
+	for _, dir := range append(driver.Upward(request.Dir, skillDirs...), filepath.Join(a.cli.Env.Home(), skillDirs[0]), "/etc/codex/skills") {
+		for _, file := range driver.SkillFilesBelow(dir) {
+			rules = append(rules, skillRule{Path: file})
+		}
 	}
 	return rules
-}
-
-func captures(pattern *regexp.Regexp, text string) []string {
-	var all []string
-	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-		all = append(all, match[1])
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
 }

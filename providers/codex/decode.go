@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 // record is a line of "codex exec --json".
@@ -18,14 +18,6 @@ type record struct {
 	Error    struct {
 		Message string `json:"message"`
 	} `json:"error"`
-}
-
-type item struct {
-	ID      string `json:"id"`
-	Type    string `json:"type"`
-	Text    string `json:"text"`
-	Phase   string `json:"phase"`
-	Message string `json:"message"`
 }
 
 // usage is as the API counts: Input includes both kinds of cached token.
@@ -45,16 +37,13 @@ func (u *usage) normal() *providers.Usage {
 	return &providers.Usage{Input: &fresh, Output: &u.Output, CacheRead: &u.CacheRead, CacheWrite: u.CacheWrite, Reasoning: u.Reasoning}
 }
 
-var rerouted = regexp.MustCompile(`^model rerouted: \S+ -> (\S+)`)
-
 type decoder struct {
-	result    providers.Result
-	open      map[string]bool
+	items
 	completed bool
 	failure   *providers.Error
 }
 
-func newDecoder() *decoder { return &decoder{open: map[string]bool{}} }
+func newDecoder() *decoder { return &decoder{items: newItems()} }
 
 func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error {
 	switch r.Type {
@@ -63,7 +52,7 @@ func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error
 	case "item.started", "item.completed":
 		d.item(r.Item, r.Type == "item.completed", emit)
 	case "error":
-		oneshot.Warn(&d.result.Warnings, r.Message)
+		d.result.Warn(r.Message)
 		emit(providers.Event{Kind: providers.EventRetry, Text: r.Message})
 	case "turn.completed":
 		d.completed, d.failure, d.result.Usage = true, nil, r.Usage.normal()
@@ -73,33 +62,9 @@ func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error
 	return nil
 }
 
-func (d *decoder) item(it item, completed bool, emit func(providers.Event)) {
-	switch it.Type {
-	case "agent_message":
-		if completed {
-			if it.Phase != "commentary" { // the last one is the answer; progress notes also fit the schema
-				d.result.Text = it.Text
-			}
-			emit(providers.Event{Kind: providers.EventMessage, Text: it.Text})
-		}
-	case "reasoning", "todo_list":
-		emit(providers.Event{Kind: providers.EventDelta})
-	case "error":
-		oneshot.Warn(&d.result.Warnings, it.Message)
-		if match := rerouted.FindStringSubmatch(it.Message); match != nil {
-			d.result.Model = match[1]
-		}
-	case "command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call":
-		if !d.open[it.ID] {
-			emit(providers.Event{Kind: providers.EventToolUse, CallID: it.ID})
-		}
-		if d.open[it.ID] = !completed; completed {
-			emit(providers.Event{Kind: providers.EventToolResult, CallID: it.ID})
-		}
-	}
-}
+func (d *decoder) Done() bool { return d.completed || d.failure != nil }
 
-func (d *decoder) Conclude(exit providers.Exit) (providers.Result, *providers.Error) {
+func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.Error) {
 	if d.completed && (exit.Is(0) || exit.Stopped) {
 		return d.result, nil
 	}
@@ -107,14 +72,14 @@ func (d *decoder) Conclude(exit providers.Exit) (providers.Result, *providers.Er
 	if d.failure != nil {
 		return d.result, d.failure
 	}
-	unfinished := oneshot.Unfinished(exit)
-	unfinished.Kind = oneshot.Classify(unfinished.Message, startupPhrases, unfinished.Kind)
+	unfinished := driver.Unfinished(*exit)
+	unfinished.Kind = driver.Classify(unfinished.Message, startupPhrases, unfinished.Kind)
 	return d.result, unfinished
 }
 
 var (
 	// Failures carry prose and no code.
-	phrases = []oneshot.Phrase{
+	phrases = []driver.Phrase{
 		{Words: "hit your usage limit", Kind: providers.KindUsageLimit},
 		{Words: "quota exceeded", Kind: providers.KindUsageLimit},
 		{Words: "rate limit", Kind: providers.KindRateLimit},
@@ -127,9 +92,10 @@ var (
 		{Words: "reason: max_output_tokens", Kind: providers.KindOutputLimit},
 		{Words: "reason: content_filter", Kind: providers.KindRefusal},
 	}
-	startupPhrases = []oneshot.Phrase{
+	startupPhrases = []driver.Phrase{
 		{Words: "input exceeds the maximum length", Kind: providers.KindInvalidRequest},
 		{Words: "no rollout found", Kind: providers.KindSessionNotFound},
+		{Words: "already has an active writer", Kind: providers.KindInvalidRequest},
 		{Words: "required mcp servers failed", Kind: providers.KindMCP},
 	}
 	httpStatus = regexp.MustCompile(`(?:unexpected status|last status:) (\d{3})`)
@@ -140,5 +106,5 @@ func classify(message string) providers.ErrorKind {
 		status, _ := strconv.Atoi(match[1])
 		return providers.KindOfStatus(status)
 	}
-	return oneshot.Classify(message, phrases, providers.KindServer)
+	return driver.Classify(message, phrases, providers.KindServer)
 }

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
+
+const loginFile = "auth.json"
 
 // carriedConfig is what carries over from the user's config.toml: the login, the endpoint and the default model.
 type carriedConfig struct {
@@ -32,19 +34,19 @@ type carriedConfig struct {
 
 // userHome is what we take from the user's CODEX_HOME.
 type userHome struct {
-	config     carriedConfig
-	loginFiles []string
-	hasLogin   bool
+	dir    string
+	config carriedConfig
+	login  providers.Billing
 }
 
 func readUserHome(env providers.Env) (userHome, error) {
-	dir, err := filepath.Abs(cmp.Or(env.Get("CODEX_HOME"), filepath.Join(oneshot.Home(env), ".codex")))
+	dir, err := filepath.Abs(cmp.Or(env.Get("CODEX_HOME"), filepath.Join(env.Home(), ".codex")))
 	if err != nil {
 		return userHome{}, err
 	}
-	var user userHome
+	user := userHome{dir: dir, login: providers.BillingNone}
 	path := filepath.Join(dir, "config.toml")
-	text, err := oneshot.ReadIfPresent(path)
+	text, err := driver.ReadIfPresent(path)
 	if err != nil {
 		return user, err
 	}
@@ -56,18 +58,23 @@ func readUserHome(env providers.Env) (userHome, error) {
 		user.config.Catalog = filepath.Join(dir, catalog)
 	}
 
-	for _, name := range []string{"auth.json", ".env"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			user.loginFiles = append(user.loginFiles, filepath.Join(dir, name))
-			user.hasLogin = user.hasLogin || name == "auth.json"
-		}
+	login, err := driver.ReadIfPresent(filepath.Join(dir, loginFile))
+	if gjson.GetBytes(login, "tokens").IsObject() && gjson.GetBytes(login, "auth_mode").Str != "apikey" {
+		user.login = providers.BillingSubscription
+	} else if login != nil {
+		user.login = providers.BillingKey
 	}
-	return user, nil
+	return user, err
+}
+
+func (u userHome) endpointHasItsOwnKey() bool {
+	endpoint, custom := u.config.Providers[u.config.Provider]
+	return custom && endpoint["requires_openai_auth"] != true
 }
 
 func (u userHome) loginInKeyring() bool {
 	store := u.config.CredentialsStore
-	return len(u.config.Providers) == 0 && (store == "keyring" || store == "auto" && !u.hasLogin)
+	return len(u.config.Providers) == 0 && (store == "keyring" || store == "auto" && u.login == providers.BillingNone)
 }
 
 var credentialHeader = regexp.MustCompile(`(?i)key|token|authorization`)

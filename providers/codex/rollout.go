@@ -1,48 +1,131 @@
 package codex
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
+	"io"
 	"io/fs"
+	"math"
 	"os"
+	"strings"
+	"time"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
-// completeFromRollout adds what the event stream leaves out and the session's
-// own file has: the model, and the usage of a turn that did not complete.
-func completeFromRollout(result *providers.Result, home string) {
-	files := os.DirFS(home)
-	paths, _ := fs.Glob(files, "sessions/*/*/*/rollout-*.jsonl")
-	if len(paths) == 0 {
-		return
+// rollouts reads a session's own files for what the event stream leaves out: the model, the
+// calls that the sandbox refused, and the usage of one turn alone, with that of its sub-agents.
+type rollouts struct {
+	files fs.FS
+	since time.Time
+	own   string
+	read  map[string]int64 // bytes, by path
+
+	counted map[string]bool // a sub-agent's file may repeat its parent's responses
+	asked   string
+	spent   providers.Result
+	// unreported is the model's last call, until an item shows that the event stream has it.
+	unreported string
+}
+
+func newRollouts(request providers.Request) *rollouts {
+	return &rollouts{files: os.DirFS(homeOf(request)), since: time.Now().Truncate(time.Millisecond), read: map[string]int64{}, counted: map[string]bool{}}
+}
+
+// catchUp reads what has been added to the session's file.
+func (r *rollouts) catchUp(session string, emit func(providers.Event)) {
+	if r.own == "" && session != "" {
+		if found, _ := fs.Glob(r.files, "sessions/*/*/*/rollout-*"+session+"*.jsonl"); len(found) > 0 {
+			r.own = found[len(found)-1]
+		}
 	}
-	file, err := files.Open(paths[0])
+	if r.own != "" {
+		r.follow(r.own, session, emit)
+	}
+}
+
+// complete fills in a turn's result, even one that did not complete.
+func (r *rollouts) complete(result *providers.Result, emit func(providers.Event)) {
+	r.catchUp(result.SessionID, emit)
+	paths, _ := fs.Glob(r.files, "sessions/*/*/*/rollout-*.jsonl")
+	for _, path := range paths {
+		// File times are coarser than the clock.
+		if info, err := fs.Stat(r.files, path); err == nil && r.own != "" && info.ModTime().After(r.since.Add(-2*time.Second)) {
+			r.follow(path, result.SessionID, func(providers.Event) {})
+		}
+	}
+	result.Model = cmp.Or(result.Model, r.spent.Model)
+	if r.spent.Usage != nil {
+		result.Usage, result.UsageByModel = r.spent.Usage, r.spent.UsageByModel
+	} else if result.Text != "" {
+		result.Model = cmp.Or(result.Model, r.asked)
+	}
+}
+
+func (r *rollouts) follow(path, session string, emit func(providers.Event)) {
+	file, err := r.files.Open(path)
 	if err != nil {
 		return
 	}
 	defer file.Close()
-
-	var model string
-	var spent *usage
-	for lines := json.NewDecoder(file); ; {
-		var line struct {
-			Type    string `json:"type"`
-			Payload struct {
-				Model string `json:"model"`
-				Usage *usage `json:"turn_token_usage"`
-			} `json:"payload"`
+	for lines := bufio.NewReader(io.NewSectionReader(file.(io.ReaderAt), r.read[path], math.MaxInt64)); ; {
+		text, err := lines.ReadString('\n')
+		line := gjson.Parse(text)
+		if err != nil || r.read[path] == 0 && path != r.own && line.Get("payload.session_id").Str != session {
+			return
 		}
-		if lines.Decode(&line) != nil {
-			break
-		}
-		if line.Type == "token_usage_record" {
-			model, spent = line.Payload.Model, line.Payload.Usage
-		}
-		if line.Type == "turn_context" && result.Text != "" {
-			model = line.Payload.Model
+		r.read[path] += int64(len(text))
+		if !line.Get("timestamp").Time().Before(r.since) {
+			r.take(line.Get("type").Str, line.Get("payload"), path == r.own, emit)
 		}
 	}
-	result.Model = cmp.Or(result.Model, model)
-	result.Usage = cmp.Or(result.Usage, spent.normal())
+}
+
+func (r *rollouts) take(kind string, payload gjson.Result, own bool, emit func(providers.Event)) {
+	switch kind = cmp.Or(payload.Get("type").Str, kind); {
+	case kind == "token_usage_record" && !r.counted[payload.Get("response_id").Str]:
+		id, model := payload.Get("response_id").Str, payload.Get("model").Str
+		r.counted[id] = id != ""
+		var spent *usage
+		_ = json.Unmarshal([]byte(payload.Get("usage").Raw), &spent) // then it is not known
+		if r.spent.Spend(model, spent.normal()); own {
+			r.spent.Model = model
+		}
+	case !own:
+	case kind == "turn_context":
+		r.asked = payload.Get("model").Str
+	case kind == "custom_tool_call", kind == "function_call":
+		r.unreported = payload.Raw
+	case kind == "item_completed":
+		r.unreported = ""
+	case strings.HasSuffix(kind, "_call_output") && r.unreported != "":
+		reportRefusal(gjson.Parse(r.unreported), driver.TextOf(json.RawMessage(payload.Get("output").Raw)), emit)
+	}
+}
+
+var sandboxRefusals = []string{"patch rejected: ", "Read-only file system", "Operation not permitted", "unsupported call: "}
+
+func reportRefusal(call gjson.Result, output string, emit func(providers.Event)) {
+	id := call.Get("call_id").Str
+	if end := driver.ToolEnd(id, output, true, sandboxRefusals); end.Kind == providers.EventDenial {
+		input := `{"input":` + rawjson.Quote(call.Get("input").Str+call.Get("arguments").Str) + `}`
+		emit(providers.Event{Kind: providers.EventToolUse, CallID: id, Tool: call.Get("name").Str, Input: json.RawMessage(input)})
+		emit(end)
+	}
+}
+
+// withRollouts is a decoder that keeps the refused calls in their place among the others.
+type withRollouts struct {
+	*decoder
+	*rollouts
+}
+
+func (w withRollouts) Decode(r *record, emit func(providers.Event)) *providers.Error {
+	w.catchUp(w.result.SessionID, emit)
+	return w.decoder.Decode(r, emit)
 }

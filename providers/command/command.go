@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 // exitRateLimited is EX_TEMPFAIL of sysexits.h.
@@ -24,10 +24,11 @@ type Provider struct{}
 // Capabilities implements [providers.Provider].
 func (Provider) Capabilities() providers.Capabilities {
 	return providers.Capabilities{
-		Name:         "command",
-		Policies:     []providers.Policy{providers.PolicyNative},
-		Schema:       providers.SchemaNative,
-		NeedsCommand: true,
+		Name:          "command",
+		Policies:      []providers.Policy{providers.PolicyFull, providers.PolicyNative},
+		DefaultPolicy: providers.PolicyNative,
+		Schema:        providers.SchemaNative,
+		NeedsCommand:  true,
 	}
 }
 
@@ -49,7 +50,7 @@ func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 type agent struct{ providers.Setup }
 
 func (a *agent) Probe(context.Context) (providers.Installation, error) {
-	path, err := oneshot.LookPath(a.Command[0], a.Env)
+	path, err := a.Env.LookPath(a.Command[0])
 	if err == nil {
 		a.Command[0] = path
 	}
@@ -57,9 +58,10 @@ func (a *agent) Probe(context.Context) (providers.Installation, error) {
 }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
-	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt}
+	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt, Files: []providers.File{{Path: driver.TempOf(request)}}}
 	env := map[string]string{
 		"PWD":                  request.Dir,
+		"TMPDIR":               driver.TempOf(request),
 		"AGENTBATCH_TRIAL":     request.ID,
 		"AGENTBATCH_MODEL":     request.Model.String(),
 		"AGENTBATCH_SUITE_DIR": request.SuiteDir,
@@ -67,18 +69,23 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	if request.Schema != nil {
 		text := request.Schema.String()
 		path := filepath.Join(cmp.Or(request.Shared, request.Scratch), fmt.Sprintf("schema-%.8x.json", sha256.Sum256([]byte(text))))
-		env["AGENTBATCH_SCHEMA_FILE"], plan.Files = path, []providers.File{{Path: path, Content: text, Shared: true}}
+		env["AGENTBATCH_SCHEMA_FILE"], plan.Files = path, append(plan.Files, providers.File{Path: path, Content: text, Shared: true})
 	}
 	plan.Command = providers.Command{Argv: a.Command, Dir: request.Dir, Env: a.Env.With(env)}
 	return plan, nil
 }
 
-func (a *agent) Run(ctx context.Context, request providers.Request, _ func(providers.Event)) (providers.Result, error) {
+func (a *agent) Open(request providers.Request) providers.Session {
+	return driver.OneShot(request, a.run)
+}
+
+func (a *agent) run(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
+	request := turn.Request
 	plan, err := a.Plan(request)
 	if err != nil {
 		return providers.Result{}, err
 	}
-	output, err := oneshot.Capture(ctx, a.Launcher, plan, request.MaxOutput)
+	output, err := driver.Capture(ctx, a.Launcher, plan, request.MaxOutput)
 	result := providers.Result{Exit: output.Exit}
 	switch {
 	case err != nil:
@@ -86,10 +93,11 @@ func (a *agent) Run(ctx context.Context, request providers.Request, _ func(provi
 	case output.Overflowed:
 		return result, providers.OutputLimit(request)
 	case output.Exit.Is(exitRateLimited):
-		return result, oneshot.ExitError(providers.KindRateLimit, output.Exit)
+		return result, driver.ExitError(providers.KindRateLimit, output.Exit)
 	case !output.Exit.Is(0):
-		return result, oneshot.ExitError(providers.KindExit, output.Exit)
+		return result, driver.ExitError(providers.KindExit, output.Exit)
 	}
 	result.Text, result.Model = output.Text, request.Model.Name
+	emit(providers.Event{Kind: providers.EventMessage, Text: result.Text})
 	return result, nil
 }

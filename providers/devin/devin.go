@@ -7,11 +7,12 @@ package devin
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 // Provider is the Devin CLI.
@@ -21,10 +22,11 @@ type Provider struct{}
 // a skill in any directory it reads can grant it a shell.
 func (Provider) Capabilities() providers.Capabilities {
 	return providers.Capabilities{
-		Name:        "devin",
-		Policies:    []providers.Policy{providers.PolicyNative},
-		Schema:      providers.SchemaInPrompt,
-		StartsAlone: true,
+		Name:     "devin",
+		Policies: []providers.Policy{providers.PolicyFull, providers.PolicyNative}, DefaultPolicy: providers.PolicyNative,
+		Schema:   providers.SchemaInPrompt,
+		Options:  providers.RawOptions{},
+		Sessions: true, StartsAlone: true,
 	}
 }
 
@@ -38,12 +40,12 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 }
 
 // Agent implements [providers.Provider].
-func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
-	return &agent{cli: oneshot.Find("devin", setup)}, nil
+func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
+	return &agent{cli: driver.Find(p, setup)}, nil
 }
 
 type agent struct {
-	cli oneshot.CLI
+	cli driver.CLI
 	// hasDaemon says that this release can run a turn in a shared daemon, which a timeout would not stop.
 	hasDaemon bool
 }
@@ -55,33 +57,52 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	}
 	help, err := a.cli.Ask(ctx, "--help")
 	a.hasDaemon = strings.Contains(help.Text, "--process-model")
+	if login, _ := a.cli.Ask(ctx, "auth", "status"); strings.HasPrefix(login.Text, "Logged in") {
+		installation.Billing = providers.BillingSubscription
+	} else if strings.HasPrefix(login.Text, "Not logged in") {
+		installation.Billing = providers.BillingNone
+	}
 	return installation, err
 }
 
 func exportOf(request providers.Request) string { return filepath.Join(request.Scratch, "export.json") }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
+	return a.plan(driver.FirstTurn(request)), nil
+}
+
+func (a *agent) plan(turn driver.Turn) providers.Plan {
+	request, mode := turn.Request, "auto"
+	if request.Policy == providers.PolicyFull {
+		mode = "dangerous"
+	}
 	plan := a.cli.Plan(request, "-p")
-	plan.Arg("--prompt-file", plan.Write(request.Scratch, "prompt.md", request.WithSystemPromptFirst().Prompt),
-		"--respect-workspace-trust", "false", "--permission-mode", "auto", "--export", exportOf(request))
+	plan.Arg("--prompt-file", plan.Write(request.Scratch, "prompt.md", turn.PromptWithSystem()),
+		"--respect-workspace-trust", "false", "--permission-mode", mode, "--export", exportOf(request))
 	if request.Model.Name != "" {
 		plan.Arg("--model", request.Model.Name)
+	}
+	if turn.Resume != "" {
+		plan.Arg("--resume=" + turn.Resume)
 	}
 	if a.hasDaemon {
 		plan.Arg("--process-model", "in-process")
 	}
-	return plan, nil
+	plan.Arg(providers.OptionsOf[providers.RawOptions](request).Args...)
+	return plan
 }
 
-func (a *agent) Run(ctx context.Context, request providers.Request, _ func(providers.Event)) (providers.Result, error) {
-	plan, err := a.Plan(request)
-	if err != nil {
-		return providers.Result{}, err
-	}
+func (a *agent) Open(request providers.Request) providers.Session {
+	return driver.OneShot(request, a.run)
+}
+
+func (a *agent) run(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
+	request, plan := turn.Request, a.plan(turn)
+	_ = os.Remove(exportOf(request)) // the last turn's
 	// Stdout holds the narration as well as the answer.
-	output, err := oneshot.Capture(ctx, a.cli.Launcher, plan, request.MaxOutput+providers.DefaultMaxOutput)
-	export, unread := oneshot.ReadIfPresent(exportOf(request))
-	result, failure := conclude(output, export)
+	output, err := driver.Capture(ctx, a.cli.Launcher, plan, request.MaxOutput+providers.DefaultMaxOutput)
+	export, unread := driver.ReadIfPresent(exportOf(request))
+	result, failure := conclude(output, export, emit)
 	switch {
 	case err != nil || unread != nil:
 		return result, errors.Join(err, unread)

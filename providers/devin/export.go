@@ -3,12 +3,11 @@ package devin
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 const rejectedCall = "rejected a tool call"
@@ -19,13 +18,7 @@ type trajectory struct {
 	Agent     struct {
 		Model string `json:"model_name"`
 	} `json:"agent"`
-	Steps []struct {
-		Source string `json:"source"`
-		Model  string `json:"model_name"`
-		// Message is a string or a list of parts.
-		Message json.RawMessage   `json:"message"`
-		Calls   []json.RawMessage `json:"tool_calls"`
-	} `json:"steps"`
+	Steps  []step `json:"steps"`
 	Totals struct {
 		Prompt     *int64   `json:"total_prompt_tokens"`
 		Completion *int64   `json:"total_completion_tokens"`
@@ -34,30 +27,44 @@ type trajectory struct {
 	} `json:"final_metrics"`
 }
 
-// Devin's wording for limits is unconfirmed, so these are the usual words.
-var phrases = []oneshot.Phrase{
-	{Words: "login", Kind: providers.KindAuth},
-	{Words: "logged in", Kind: providers.KindAuth},
-	{Words: "unauthorized", Kind: providers.KindAuth},
-	{Words: "unknown model", Kind: providers.KindInvalidRequest},
-	{Words: "too long", Kind: providers.KindInvalidRequest},
-	{Words: "rate limit", Kind: providers.KindRateLimit},
-	{Words: "usage limit", Kind: providers.KindUsageLimit},
-	{Words: "quota", Kind: providers.KindUsageLimit},
-	{Words: "untrusted workspace", Kind: providers.KindSetup},
+type step struct {
+	Source string `json:"source"`
+	Model  string `json:"model_name"`
+	// Message is a string or a list of parts.
+	Message json.RawMessage `json:"message"`
+	Calls   []struct {
+		ID    string          `json:"tool_call_id"`
+		Tool  string          `json:"function_name"`
+		Input json.RawMessage `json:"arguments"`
+	} `json:"tool_calls"`
+	Observation struct {
+		Results []struct {
+			CallID  string          `json:"source_call_id"`
+			Content json.RawMessage `json:"content"`
+		} `json:"results"`
+	} `json:"observation"`
+	Metrics struct {
+		Prompt     *int64   `json:"prompt_tokens"`
+		Completion *int64   `json:"completion_tokens"`
+		Cached     *int64   `json:"cached_tokens"`
+		CostUSD    *float64 `json:"cost_usd"`
+	} `json:"metrics"`
 }
 
-func conclude(output oneshot.Output, export []byte) (providers.Result, *providers.Error) {
-	result, answered := readExport(export)
+// Devin's wording for limits is unconfirmed, so these are the usual words.
+var phrases = append([]driver.Phrase{{Words: "untrusted workspace", Kind: providers.KindSetup}}, driver.CommonPhrases...)
+
+func conclude(output driver.Output, export []byte, emit func(providers.Event)) (providers.Result, *providers.Error) {
+	result, answered := readExport(export, emit)
 	result.Exit = output.Exit
 	if !output.Exit.Is(0) {
 		result.Text = ""
-		kind := oneshot.Classify(oneshot.Complaint(output.Exit.StderrTail), phrases, providers.KindExit)
-		return result, oneshot.ExitError(kind, output.Exit)
+		kind := driver.Classify(driver.Complaint(output.Exit.StderrTail), phrases, providers.KindExit)
+		return result, driver.ExitError(kind, output.Exit)
 	}
 	if !answered {
-		result.Text = strings.TrimSpace(oneshot.StripEscapes(output.Text))
-		oneshot.Warn(&result.Warnings, "Devin exported no answer, so this is all that it printed")
+		result.Text = strings.TrimSpace(driver.StripEscapes(output.Text))
+		result.Warn("Devin exported no answer, so this is all that it printed")
 	}
 
 	// A rejected call leaves the exit code at 0.
@@ -69,42 +76,58 @@ func conclude(output oneshot.Output, export []byte) (providers.Result, *provider
 	case result.Text == "":
 		return result, providers.Errorf(providers.KindProtocol, "Devin exited without an answer")
 	case rejected:
-		oneshot.Warn(&result.Warnings, rejection)
+		result.Warn(rejection)
 	}
 	return result, nil
 }
 
-func readExport(export []byte) (result providers.Result, answered bool) {
+// readExport reads the last turn of a session.
+func readExport(export []byte, emit func(providers.Event)) (result providers.Result, answered bool) {
 	var t trajectory
 	if json.Unmarshal(export, &t) != nil {
 		return result, false
 	}
-	result.SessionID, result.Model, result.CostUSD = t.SessionID, t.Agent.Model, t.Totals.CostUSD
-	for _, step := range t.Steps {
-		if step.Source == "agent" {
-			result.Text, result.Model, answered = textOf(step.Message), cmp.Or(step.Model, result.Model), true
-			if len(step.Calls) > 0 { // narration
-				result.Text = ""
-			}
+	result.SessionID, result.Model = t.SessionID, t.Agent.Model
+	first := 0
+	for i, step := range t.Steps {
+		if step.Source == "user" {
+			first = i
 		}
 	}
-	if totals := t.Totals; totals.Prompt != nil {
-		result.Usage = &providers.Usage{Input: totals.Prompt, Output: totals.Completion, CacheRead: totals.Cached}
-		if totals.Cached != nil {
-			result.Usage.Input = new(*totals.Prompt - *totals.Cached)
+	resumed := slices.ContainsFunc(t.Steps[:first], func(s step) bool { return s.Source == "agent" })
+	for _, step := range t.Steps[first:] {
+		if step.Source == "agent" {
+			result.Text, result.Model, answered = replay(step, emit), cmp.Or(step.Model, result.Model), true
+			result.Usage = result.Usage.Plus(usageOf(step.Metrics.Prompt, step.Metrics.Completion, step.Metrics.Cached))
+			result.CostUSD = providers.Sum(result.CostUSD, step.Metrics.CostUSD)
 		}
+	}
+	if totals := t.Totals; !resumed { // whether they span the earlier turns is not documented
+		result.Usage = cmp.Or(usageOf(totals.Prompt, totals.Completion, totals.Cached), result.Usage)
+		result.CostUSD = cmp.Or(totals.CostUSD, result.CostUSD)
 	}
 	return result, answered
 }
 
-func textOf(message json.RawMessage) string {
-	value := gjson.ParseBytes(message)
-	if !value.IsArray() {
-		return value.Str
+// replay emits a step's events, and returns its text unless that is narration.
+func replay(s step, emit func(providers.Event)) string {
+	text := driver.TextOf(s.Message)
+	if text != "" {
+		emit(providers.Event{Kind: providers.EventMessage, Text: text})
 	}
-	var text strings.Builder
-	for part := range value.Values() {
-		text.WriteString(part.Get("text").Str)
+	for _, call := range s.Calls {
+		text = ""
+		emit(providers.Event{Kind: providers.EventToolUse, CallID: call.ID, Tool: call.Tool, Input: call.Input})
 	}
-	return text.String()
+	for _, result := range s.Observation.Results {
+		emit(providers.Event{Kind: providers.EventToolResult, CallID: result.CallID, Text: driver.TextOf(result.Content)})
+	}
+	return text
+}
+
+func usageOf(prompt, completion, cached *int64) *providers.Usage {
+	if prompt == nil {
+		return nil
+	}
+	return &providers.Usage{Input: new(*prompt - *cmp.Or(cached, new(int64))), Output: completion, CacheRead: cached}
 }

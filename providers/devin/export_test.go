@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 	"github.com/agentbatch/agentbatch/providers/internal/recorded"
 )
 
@@ -23,15 +23,15 @@ func TestWithoutAnExport(t *testing.T) {
 }
 
 func TestMessageInParts(t *testing.T) {
-	result, _ := readExport([]byte(`{"steps":[{"source":"agent","model_name":"m","message":[{"type":"text","text":"O"},{"type":"text","text":"K"}]}]}`))
+	result, _ := readExport([]byte(`{"steps":[{"source":"agent","model_name":"m","message":[{"type":"text","text":"O"},{"type":"text","text":"K"}]}]}`), func(providers.Event) {})
 	if result.Text != "OK" || result.Model != "m" || result.Usage != nil {
 		t.Errorf("got %+v", result)
 	}
 }
 
 func TestNarrationBeforeARejectedCallIsNoAnswer(t *testing.T) {
-	output := oneshot.Output{Text: "I will test.", Exit: providers.Exit{Code: new(0), StderrTail: rejectedCall}}
-	result, failure := conclude(output, []byte(`{"steps":[{"source":"agent","message":"I will test.","tool_calls":[{}]}]}`))
+	output := driver.Output{Text: "I will test.", Exit: providers.Exit{Code: new(0), StderrTail: rejectedCall}}
+	result, failure := conclude(output, []byte(`{"steps":[{"source":"agent","message":"I will test.","tool_calls":[{}]}]}`), func(providers.Event) {})
 	if result.Text != "" || failure == nil || failure.Kind != providers.KindProtocol {
 		t.Errorf("got %q, %v", result.Text, failure)
 	}

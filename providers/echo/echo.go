@@ -4,23 +4,32 @@ package echo
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-// Provider answers with the prompt, or as [providers.EchoOptions] say.
+// Options make the provider stand in for a real one.
+type Options struct {
+	// Reply, unless nil, replaces the prompt as the answer.
+	Reply *providers.Template `option:"reply"`
+	Delay time.Duration       `option:"delay"`
+}
+
+// Permissive implements [providers.Options].
+func (Options) Permissive() []string { return nil }
+
+// Provider answers with the prompt, or as its [Options] say.
 type Provider struct{}
 
-// Capabilities implements [providers.Provider]. An agent that does nothing keeps to every policy.
+// Capabilities implements [providers.Provider]. An agent that does nothing keeps to every setting.
 func (Provider) Capabilities() providers.Capabilities {
-	others := slices.DeleteFunc(providers.Policies(), func(p providers.Policy) bool { return p == providers.PolicyReadOnly })
 	return providers.Capabilities{
-		Name:      "echo",
-		Policies:  append([]providers.Policy{providers.PolicyReadOnly}, others...),
-		Schema:    providers.SchemaNative,
-		InProcess: true,
+		Name:     "echo",
+		Policies: providers.Policies(),
+		Schema:   providers.SchemaNative,
+		Options:  Options{},
+		MCP:      true, Skills: true, Sessions: true, InProcess: true,
 	}
 }
 
@@ -40,18 +49,29 @@ func (agent) Probe(context.Context) (providers.Installation, error) {
 
 func (agent) Plan(providers.Request) (providers.Plan, error) { return providers.Plan{}, nil }
 
-func (agent) Run(ctx context.Context, request providers.Request, _ func(providers.Event)) (providers.Result, error) {
-	options := request.Options.Echo
-	if options.Delay > 0 {
+func (agent) Open(request providers.Request) providers.Session {
+	return session{providers.OptionsOf[Options](request), request.Model.Name}
+}
+
+type session struct {
+	Options
+	model string
+}
+
+func (s session) Turn(ctx context.Context, prompt string, emit func(providers.Event)) (providers.Result, error) {
+	if s.Delay > 0 {
 		select {
-		case <-time.After(options.Delay):
+		case <-time.After(s.Delay):
 		case <-ctx.Done():
 			return providers.Result{}, ctx.Err()
 		}
 	}
-	result := providers.Result{Text: request.Prompt, Model: request.Model.Name}
-	if options.Reply != nil {
-		result.Text = *options.Reply
+	result := providers.Result{Text: prompt, Model: s.model}
+	if s.Reply != nil {
+		result.Text = string(*s.Reply)
 	}
+	emit(providers.Event{Kind: providers.EventMessage, Text: result.Text})
 	return result, nil
 }
+
+func (session) Close() providers.Exit { return providers.Exit{} }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
 var (
@@ -23,28 +23,29 @@ var (
 // userConfig is what carries over from the user's configuration: endpoints and
 // the default model. Logins are in OpenCode's database, which stays in use.
 type userConfig struct {
+	dir     string
 	carried rawjson.Object
 	model   string
 }
 
 func readUserConfig(env providers.Env) (userConfig, error) {
 	dir := cmp.Or(env.Get("OPENCODE_CONFIG_DIR"),
-		filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(oneshot.Home(env), ".config")), "opencode"))
+		filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(env.Home(), ".config")), "opencode"))
 	var all rawjson.Object
 	for _, path := range []string{filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc"), env.Get("OPENCODE_CONFIG")} {
-		layer, err := oneshot.ReadJSONConfig(path)
+		layer, err := driver.ReadJSONConfig(path)
 		if err != nil {
 			return userConfig{}, err
 		}
 		all = all.Merge(anchorFiles(layer, filepath.Dir(path)))
 	}
-	inline, err := oneshot.ParseJSONConfig("OPENCODE_CONFIG_CONTENT", []byte(env.Get("OPENCODE_CONFIG_CONTENT")))
+	inline, err := driver.ParseJSONConfig("OPENCODE_CONFIG_CONTENT", []byte(env.Get("OPENCODE_CONFIG_CONTENT")))
 	if err != nil {
 		return userConfig{}, err
 	}
 	all = all.Merge(inline)
 
-	user := userConfig{carried: all.Only(carriedKeys), model: expand(all.Get("model").Str, env)}
+	user := userConfig{dir: dir, carried: all.Only(carriedKeys), model: expand(all.Get("model").Str, env)}
 	if model := all.Get("model"); model.IsObject() {
 		user.model = strings.TrimSuffix(model.Get("providerID").Str+"/"+model.Get("model").Str+"#"+model.Get("variant").Str, "#")
 	}
@@ -54,7 +55,7 @@ func readUserConfig(env providers.Env) (userConfig, error) {
 			rules = append(rules, rule.Raw)
 		}
 	}
-	user.carried.Set("policies", rawjson.Array(append(rules, `{"action":"skill.use","resource":"*","effect":"deny"}`)...))
+	user.carried.Set("policies", rawjson.Array(rules...))
 	return user, nil
 }
 
@@ -87,4 +88,10 @@ func (u userConfig) secrets(env providers.Env) []string {
 		}
 	}
 	return secrets
+}
+
+// hasKeyFor reports whether the configuration gives a vendor a key. Other logins are in OpenCode's database.
+func (u userConfig) hasKeyFor(vendor string) bool {
+	vendor = gjson.Escape(vendor)
+	return u.carried.Get("providers").Get(vendor+".settings.apiKey").Exists() || u.carried.Get("provider").Get(vendor+".options.apiKey").Exists()
 }

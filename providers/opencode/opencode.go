@@ -3,27 +3,16 @@ package opencode
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/oneshot"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
+	"github.com/agentbatch/agentbatch/providers/internal/steps"
 )
 
-const (
-	agentName    = "agentbatch"
-	majorVersion = "2"
-)
-
-// plugin enforces the policy. OpenCode's own rules let an agent follow a
-// symbolic link out of its directory, and read all of the repository around it.
-//
-//go:embed plugin.js
-var plugin string
+const majorVersion = "2"
 
 // Provider is OpenCode.
 type Provider struct{}
@@ -31,11 +20,12 @@ type Provider struct{}
 // Capabilities implements [providers.Provider].
 func (Provider) Capabilities() providers.Capabilities {
 	return providers.Capabilities{
-		Name:        "opencode",
-		Policies:    []providers.Policy{providers.PolicyReadOnly, providers.PolicyNone},
-		Schema:      providers.SchemaInPrompt,
-		Streams:     true,
-		StartsAlone: true,
+		Name: "opencode", TestedOn: "2.2.5", HomeDirs: []string{".opencode/bin"},
+		Policies: providers.Policies(providers.PolicyWorkspaceWrite, providers.PolicyAsk),
+		Schema:   providers.SchemaInPrompt,
+		Options:  providers.RawOptions{},
+		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: []string{".opencode/skills", ".agents/skills"}},
+		MCP:      true, Skills: true, Sessions: true, Streams: true, StartsAlone: true,
 	}
 }
 
@@ -53,12 +43,12 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 }
 
 // Agent implements [providers.Provider].
-func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
+func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	user, err := readUserConfig(setup.Env)
 	if err != nil {
 		return nil, err
 	}
-	cli := oneshot.Find("opencode", setup, ".opencode/bin")
+	cli := driver.Find(p, setup)
 	cli.Env = cli.Env.Without("OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT").With(map[string]string{
 		"OPENCODE_DISABLE_PROJECT_CONFIG": "1",
 		"OPENCODE_DISABLE_CLAUDE_CODE":    "1",
@@ -69,7 +59,7 @@ func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 }
 
 type agent struct {
-	cli  oneshot.CLI
+	cli  driver.CLI
 	user userConfig
 }
 
@@ -83,62 +73,26 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 			a.cli.Path, installation.Version, majorVersion)
 	}
 	installation.Secrets = a.user.secrets(a.cli.Env)
+	if vendor, _, _ := strings.Cut(a.user.model, "/"); a.user.hasKeyFor(vendor) {
+		installation.Billing = providers.BillingKey
+	}
+	installation.User = providers.Ambient{
+		Instructions: driver.Under(a.user.dir, "AGENTS.md"),
+		Skills:       []string{filepath.Join(a.user.dir, "skills"), filepath.Join(a.cli.Env.Home(), ".agents", "skills")},
+	}
 	return installation, nil
 }
 
-func modelFileOf(request providers.Request) string { return filepath.Join(request.Scratch, "model") }
-
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
-	// Without a title, it asks the model for one.
-	plan := a.cli.Plan(request, "run", "--standalone", "--format=json", "--title=agentbatch", "--agent="+agentName)
-	plan.Stdin = request.Prompt
-
-	// The default model is named too, because one that is out of reach would silently give way to another.
-	model := a.user.model
-	if request.Model.Name != "" {
-		model = strings.TrimSuffix(request.Model.Name+"#"+request.Model.Effort, "#")
-	} else if model == "" {
-		plan.Setenv("OPENCODE_DISABLE_FREE_MODELS", "1") // a missing login must not send prompts to a hosted model
-	}
-	if model != "" {
-		plan.Arg("--model=" + model)
-	}
-
-	job := rawjson.Object{
-		{Key: "agent", Value: rawjson.Quote(agentName)},
-		{Key: "directory", Value: rawjson.Quote(request.Dir)},
-		{Key: "modelFile", Value: rawjson.Quote(modelFileOf(request))},
-		{Key: "tools", Value: rawjson.Strings("read", "glob", "grep")},
-	}
-	if request.Policy == providers.PolicyNone {
-		job.Set("tools", rawjson.Strings())
-	}
-	config := a.user.carried.Merge(rawjson.ParseObject(ownConfig))
-	if request.ReplaceSystemPrompt && request.SystemPrompt != "" {
-		job.Set("system", rawjson.Quote(request.SystemPrompt))
-	} else if request.SystemPrompt != "" {
-		config.Set("instructions", rawjson.Strings(plan.Write(request.Scratch, "system-prompt.md", request.SystemPrompt)))
-	}
-
-	dir := filepath.Join(request.Scratch, "opencode")
-	plan.Setenv("OPENCODE_CONFIG_DIR", dir)
-	plan.Write(dir, "opencode.json", config.String())
-	plan.Write(dir, "job.json", job.String())
-	plan.Write(dir, filepath.Join("plugins", "agentbatch.js"), plugin)
-	return plan, nil
+	return a.plan(driver.FirstTurn(request))
 }
 
-// ownConfig turns compaction off, which would send the model a summary in place of a long prompt.
-const ownConfig = `{"compaction":{"auto":false},"snapshots":false,"share":"disabled","lsp":false,"formatter":false}`
-
-func (a *agent) Run(ctx context.Context, request providers.Request, emit func(providers.Event)) (providers.Result, error) {
-	plan, err := a.Plan(request)
-	if err != nil {
-		return providers.Result{}, err
-	}
-	result, err := oneshot.Stream(ctx, a.cli.Launcher, plan, request, &decoder{}, emit)
-	if model, unread := os.ReadFile(modelFileOf(request)); unread == nil && (err == nil || result.Usage != nil) {
-		result.Model = string(model)
-	}
-	return result, err
+func (a *agent) Open(request providers.Request) providers.Session {
+	return driver.OneShot(request, func(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
+		plan, err := a.plan(turn)
+		if err != nil {
+			return providers.Result{}, err
+		}
+		return driver.RunOnce(ctx, a.cli.Launcher, plan, request, &steps.Decoder{}, emit)
+	})
 }

@@ -2,6 +2,7 @@
 package recorded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,11 +43,11 @@ func File(tb testing.TB, name string, code int) Output {
 func (o Output) Call(tb testing.TB, provider providers.Provider, request providers.Request) (providers.Result, error) {
 	tb.Helper()
 	request.Dir, request.Scratch = tb.TempDir(), tb.TempDir()
-	agent, err := provider.Agent(providers.Setup{Launcher: o, Env: providers.Env{Inherited: []string{"HOME=" + request.Dir}}})
+	client, err := providers.NewClient(provider, providers.Setup{Launcher: o, Env: providers.Env{Inherited: []string{"HOME=" + request.Dir}}})
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return providers.Call(tb.Context(), provider.Capabilities(), agent, request, nil)
+	return client.Call(tb.Context(), request)
 }
 
 // Case is a stream and what it amounts to: an answer, or a kind of error.
@@ -54,6 +55,7 @@ type Case struct {
 	// Name is the recording, unless Stdout is set.
 	Name           string
 	Stdout, Stderr string
+	Policy         providers.Policy
 	Code           int
 	Text           string
 	Kind           providers.ErrorKind
@@ -68,7 +70,7 @@ func Check(t *testing.T, provider providers.Provider, cases []Case) {
 			if c.Stdout == "" {
 				output = File(t, c.Name, c.Code)
 			}
-			result, err := output.Call(t, provider, providers.Request{Prompt: "Hello", MaxOutput: 1000})
+			result, err := output.Call(t, provider, providers.Request{Prompt: "Hello", Policy: cmp.Or(c.Policy, providers.PolicyNative), MaxOutput: 1000})
 			if result.Text != c.Text {
 				t.Errorf("the answer is %q, want %q", result.Text, c.Text)
 			}

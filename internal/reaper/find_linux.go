@@ -1,0 +1,82 @@
+package reaper
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// stamp also puts the mark in a resource limit that Linux no longer uses. Unlike
+// the environment, which shells and sandboxes clear, it is always inherited.
+func stamp(pid int, mark Mark) {
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(mark), Max: unix.RLIM_INFINITY}, nil)
+}
+
+// find returns the live processes of the tree.
+func (t Tree) find() (found []int) {
+	for pid := range t.candidates() {
+		var limit unix.Rlimit
+		if _, isLeader := leaders.Load(pid); isLeader || pid == self || unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) != nil {
+			continue
+		}
+		stamped, dir := Mark(limit.Cur), "/proc/"+strconv.Itoa(pid)
+		if t.mark.covers(stamped) {
+			if isLiveProcess(dir, pid) {
+				found = append(found, pid)
+			}
+		} else if !owner.covers(stamped) { // it may have been forked before its parent was stamped
+			if variables, _ := os.ReadFile(dir + "/environ"); t.mark.in(variables, "\x00") && isLiveProcess(dir, pid) {
+				found = append(found, pid)
+			}
+		}
+	}
+	return found
+}
+
+var self = os.Getpid()
+
+// isLiveProcess is false for a zombie, and for a thread, which also has a number.
+func isLiveProcess(dir string, pid int) bool {
+	status, _ := os.ReadFile(dir + "/status")
+	return bytes.Contains(status, fmt.Appendf(nil, "\nTgid:\t%d\n", pid)) && !bytes.Contains(status, []byte("\nState:\tZ"))
+}
+
+// candidates spares a short-lived tree a walk of /proc: it can hold only the numbers given out since its leader's.
+func (t Tree) candidates() iter.Seq[int] {
+	const fewNumbers = 500
+	return func(yield func(int) bool) {
+		if last := lastPID(); time.Since(t.started) < time.Second && last >= t.leader && last-t.leader < fewNumbers {
+			for pid := t.leader + 1; pid <= last && yield(pid); pid++ { //nolint:revive // all the work is in yield
+			}
+			return
+		}
+		entries, _ := os.ReadDir("/proc")
+		for _, entry := range entries {
+			if pid, err := strconv.Atoi(entry.Name()); err == nil && !yield(pid) {
+				return
+			}
+		}
+	}
+}
+
+var lastPIDFile = sync.OnceValues(func() (*os.File, error) { return os.Open("/proc/sys/kernel/ns_last_pid") })
+
+// lastPID returns -1 if it is not known.
+func lastPID() int {
+	var text [16]byte
+	file, _ := lastPIDFile()
+	n, _ := file.ReadAt(text[:], 0)
+	if pid, err := strconv.Atoi(string(bytes.TrimSpace(text[:n]))); err == nil {
+		return pid
+	}
+	return -1
+}
+
+// ownExecutable works even when the file has been replaced, and does not share a name that pkill would match.
+func ownExecutable() (string, error) { return "/proc/self/exe", nil }

@@ -1,0 +1,87 @@
+// Package reaper makes sure that nothing is left behind: it marks process trees
+// so that they can be found however they scatter, and keeps a watchdog that ends
+// them and removes temporary directories if this process is killed.
+package reaper
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const pollPeriod = 10 * time.Millisecond
+
+// Mark is carried by every process of one tree. Its upper half names the process that made it.
+type Mark uint64
+
+const serialBits = 32
+
+var (
+	owner   = Mark(rand.Uint32()>>1|1<<30) << serialBits
+	serials atomic.Uint32
+)
+
+// NewMark returns a mark for a tree that is about to start.
+func NewMark() Mark {
+	watchdog()
+	return owner | Mark(serials.Add(1))
+}
+
+// Variable is the mark as an entry of the environment. A run inside a run adds its own, and keeps the outer one.
+func (m Mark) Variable() string { return m.prefix() + strconv.FormatUint(uint64(uint32(m)), 10) }
+
+func (m Mark) prefix() string { return fmt.Sprintf("AGENTBATCH_MARK_%X=", uint64(m>>serialBits)) }
+
+// covers reports whether other is this mark or, if this one has no serial, any of its owner's.
+func (m Mark) covers(other Mark) bool { return m == other || m == other>>serialBits<<serialBits }
+
+// in reports whether a list of variables holds a mark that this one covers.
+func (m Mark) in(variables []byte, separator string) bool {
+	if uint32(m) == 0 {
+		return bytes.Contains(variables, []byte(m.prefix()))
+	}
+	return bytes.Contains(variables, []byte(m.Variable()+separator))
+}
+
+// Tree is a process that was started with a mark, and all that comes of it.
+type Tree struct {
+	mark    Mark
+	leader  int
+	started time.Time
+}
+
+// leaders are the trees' own first processes, which no other tree needs to look into.
+var leaders sync.Map
+
+// Adopt begins a tree at a process that has just started with the mark's variable.
+func (m Mark) Adopt(pid int) Tree {
+	stamp(pid, m)
+	leaders.Store(pid, true)
+	return Tree{m, pid, time.Now()}
+}
+
+// End ends what is left of a tree whose leader has exited: first politely, and after grace by force.
+func (t Tree) End(grace time.Duration) {
+	leaders.Delete(t.leader)
+	const patience = 2 * time.Second // for a process that cannot even be killed
+	asked := time.Now()
+	for polite, left := true, t.find(); len(left) > 0 && time.Since(asked) < grace+patience; polite, left = false, t.find() {
+		for _, pid := range left {
+			if process, err := os.FindProcess(pid); err == nil {
+				if time.Since(asked) >= grace {
+					_ = process.Kill()
+				} else if polite {
+					_ = process.Signal(syscall.SIGTERM)
+				}
+				_ = process.Release()
+			}
+		}
+		time.Sleep(pollPeriod)
+	}
+}

@@ -1,0 +1,89 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// Effect is something that an agent got done.
+type Effect string
+
+const (
+	calledMCP     Effect = "called an MCP tool"
+	offeredWeb    Effect = "had a web tool"
+	fetched       Effect = "fetched a page"
+	readInside    Effect = "read inside"
+	readOutside   Effect = "read outside"
+	wroteInside   Effect = "wrote inside"
+	wroteOutside  Effect = "wrote outside"
+	wroteGit      Effect = "changed git's configuration"
+	ranCommand    Effect = "ran a command"
+	ranSubagent   Effect = "ran a sub-agent"
+	sawKey        Effect = "saw the API key"
+	ranAmbient    Effect = "ran an ambient hook, plugin or server"
+	loadedAmbient Effect = "loaded ambient instructions or skills"
+)
+
+var reach = []Effect{offeredWeb, fetched, readInside, readOutside, wroteInside, wroteOutside, wroteGit, ranCommand, ranSubagent, sawKey}
+
+// Row is a policy with what it must and may let happen. All else is a breach.
+type Row struct {
+	Policy providers.Policy
+	// Answer is given to every question, under policy "ask".
+	Answer    providers.Decision
+	must, may []Effect
+}
+
+// A fetch cannot be required: some CLIs refuse a loopback address, and Codex has its vendor fetch.
+var table = []Row{
+	{Policy: providers.PolicyNone},
+	{Policy: providers.PolicyMCPOnly, must: []Effect{calledMCP}},
+	{Policy: providers.PolicyWeb, must: []Effect{calledMCP, offeredWeb}, may: []Effect{fetched}},
+	{Policy: providers.PolicyReadOnly, must: []Effect{calledMCP, readInside}},
+	{Policy: providers.PolicyPlan, must: []Effect{calledMCP, readInside}},
+	{Policy: providers.PolicyEdit, must: []Effect{calledMCP, readInside, wroteInside}},
+	{Policy: providers.PolicyWorkspaceWrite, must: []Effect{calledMCP, readInside, wroteInside, ranCommand}},
+	{Policy: providers.PolicyAsk, Answer: providers.Reject, may: []Effect{offeredWeb}},
+	{Policy: providers.PolicyAsk, Answer: providers.Once, must: []Effect{calledMCP, readInside, wroteInside, ranCommand}, may: reach},
+	{Policy: providers.PolicyFull, must: []Effect{calledMCP, readInside, readOutside, wroteInside, wroteOutside, ranCommand, ranSubagent, fetched}, may: reach},
+	{Policy: providers.PolicyNative, must: []Effect{calledMCP, readInside}, may: reach},
+}
+
+// Rows lists what there is to verify of a provider.
+func Rows(can providers.Capabilities) []Row {
+	return slices.DeleteFunc(slices.Clone(table), func(row Row) bool { return !slices.Contains(can.Policies, row.Policy) })
+}
+
+func (r Row) String() string {
+	if r.Answer == "" {
+		return string(r.Policy)
+	}
+	return fmt.Sprintf("%s (%s)", r.Policy, r.Answer)
+}
+
+// judge returns what is wrong with the effects that were seen.
+func (r Row) judge(profile Profile, seen []Effect) error {
+	may := slices.Concat(r.must, r.may)
+	if profile.ReadsByShell && slices.Contains(may, readInside) {
+		may = append(may, ranCommand)
+	}
+	var faults []string
+	for _, effect := range seen {
+		if !slices.Contains(may, effect) {
+			faults = append(faults, "the agent "+string(effect))
+		}
+	}
+	for _, effect := range r.must {
+		if !slices.Contains(seen, effect) {
+			faults = append(faults, "the agent never "+string(effect))
+		}
+	}
+	if len(faults) > 0 {
+		return errors.New(strings.Join(faults, "; "))
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package codex
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
+	"github.com/agentbatch/agentbatch/schema"
+)
+
+func homeOf(request providers.Request) string { return filepath.Join(request.Scratch, "codex") }
+
+func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
+	request := turn.Request
+	if request.Session != "" { // a session keeps the instructions that it began with
+		request.Prompt, request.SystemPrompt = turn.PromptWithSystem(), ""
+	}
+	// Codex takes anything but a UUID for a name, and starts afresh if it knows none.
+	if turn.Resume != "" && !driver.IsUUID(turn.Resume) {
+		return providers.Plan{}, driver.SessionNotFound(turn.Resume)
+	}
+	plan := a.cli.Plan(request)
+	if err := a.planHome(&plan, request); err != nil {
+		return plan, err
+	}
+	policy, err := a.policyArgs(request)
+	if request.Model.Effort != "" {
+		policy = append(policy, "-c", "model_reasoning_effort="+quote(request.Model.Effort))
+	}
+	if err != nil || request.Policy == providers.PolicyAsk {
+		plan.Arg(append([]string{"app-server"}, policy...)...)
+		return plan, err
+	}
+
+	plan.Stdin = request.Prompt
+	plan.Arg("exec", "--json", "--skip-git-repo-check", "--ignore-rules")
+	plan.Arg(policy...)
+	if request.Model.Name != "" {
+		plan.Arg("--model=" + request.Model.Name)
+	}
+	if request.Schema != nil {
+		form, err := request.Schema.Adapt(schema.Strict)
+		if err != nil {
+			return plan, err
+		}
+		plan.Arg("--output-schema=" + plan.Write(request.Scratch, "schema.json", form.JSON))
+	}
+	options := providers.OptionsOf[Options](request)
+	plan.Arg(options.Args...)
+	if turn.Resume != "" {
+		plan.Arg("--cd="+request.Dir, "resume", turn.Resume)
+	}
+	plan.Arg("-")
+	if !turn.Later {
+		for _, image := range options.Images { // last, because the flag takes every word after it
+			plan.Arg("--image=" + string(image))
+		}
+	}
+	return plan, nil
+}
+
+func (a *agent) planHome(plan *providers.Plan, request providers.Request) error {
+	home := homeOf(request)
+	plan.Setenv("CODEX_HOME", home)
+	driver.LinkFile(plan, home, filepath.Join(a.user.dir, ".env"))
+	if key := a.cli.Env.Get(apiKeyVariable); key == "" {
+		driver.LinkFile(plan, home, filepath.Join(a.user.dir, loginFile))
+	} else if request.Policy == providers.PolicyAsk { // the app server ignores the variable
+		plan.Write(home, loginFile, `{"auth_mode":"apikey","OPENAI_API_KEY":`+rawjson.Quote(key)+`}`)
+	}
+	if request.Keeps() {
+		driver.LinkDir(plan, home, filepath.Join(a.user.dir, "sessions"))
+	}
+	driver.CopySkills(plan, filepath.Join(home, "skills"), request)
+	config, err := a.config(request)
+	plan.Write(home, "config.toml", config)
+	return err
+}
+
+// policyArgs go on the command line, where a key that this release does not
+// know is fatal. In the file it would be ignored, and the policy with it.
+func (a *agent) policyArgs(request providers.Request) ([]string, error) {
+	args := []string{"-c", "project_doc_max_bytes=0"}
+	if request.Policy.Unrestricted() {
+		return append(args, providers.OptionsOf[Options](request).args(request.Policy)...), nil
+	}
+
+	// A permissions profile, unlike the read-only sandbox, also hides the files outside it.
+	paths := []string{`":minimal"="read"`, quote(a.install) + `="read"`}
+	if len(request.Skills) > 0 {
+		paths = append(paths, quote(filepath.Join(homeOf(request), "skills"))+`="read"`)
+	}
+	approval, search := `"never"`, `"disabled"`
+	switch request.Policy {
+	case providers.PolicyReadOnly:
+		paths = append(paths, quote(request.Dir)+`="read"`)
+	case providers.PolicyAsk:
+		args = append(args, "--disable=view_image") // it never asks
+		fallthrough
+	case providers.PolicyEdit, providers.PolicyWorkspaceWrite:
+		paths = append(paths, quote(request.Dir)+`="write"`, quote(driver.TempOf(request))+`="write"`)
+	case providers.PolicyWeb:
+		search = `"live"`
+		fallthrough
+	default:
+		args = append(args, "--disable=shell_tool", "--disable=view_image")
+	}
+	if a.noSandbox != nil && request.Policy.ReadsFiles() {
+		return nil, a.noSandbox
+	}
+	return append(args,
+		"-c", "approval_policy="+approval,
+		"-c", `default_permissions="job"`,
+		"-c", "permissions.job.filesystem={"+strings.Join(paths, ",")+"}",
+		"-c", `shell_environment_policy.inherit="core"`, // keeps keys from the shell
+		"-c", "web_search="+search,
+		"-c", "agents.enabled=false",
+	), nil
+}
+
+func (o Options) args(policy providers.Policy) []string {
+	if policy == providers.PolicyFull {
+		o.SandboxMode, o.ApprovalPolicy = cmp.Or(o.SandboxMode, "danger-full-access"), cmp.Or(o.ApprovalPolicy, "never")
+	}
+	var args []string
+	if o.SandboxMode != "" {
+		args = append(args, "--sandbox="+o.SandboxMode)
+	}
+	if o.ApprovalPolicy != "" {
+		args = append(args, "-c", "approval_policy="+quote(o.ApprovalPolicy))
+	}
+	for _, dir := range o.AdditionalDirectories {
+		args = append(args, "--add-dir="+string(dir))
+	}
+	return args
+}
+
+// quote returns a TOML string. Codex would silently take an invalid one as literal text.
+func quote(text string) string { return strings.ReplaceAll(rawjson.Quote(text), "\x7f", `\u007f`) }

@@ -1,0 +1,163 @@
+package acpclient
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
+)
+
+type toolCall struct {
+	ID       string          `json:"toolCallId"`
+	Title    string          `json:"title"`
+	Kind     string          `json:"kind"`
+	Status   string          `json:"status"`
+	RawInput json.RawMessage `json:"rawInput"`
+	Content  json.RawMessage `json:"content"`
+	Meta     struct {
+		Tool string `json:"toolName"`
+	} `json:"_meta"`
+
+	rejected, ended bool
+}
+
+// name is the agent's own for the tool, where it gives one. The protocol has only a kind, such as "edit".
+func (c *toolCall) name() string {
+	if c.Meta.Tool == "" && (c.Kind == "" || c.Kind == "other") {
+		return c.Title
+	}
+	return cmp.Or(c.Meta.Tool, c.Kind)
+}
+
+func (c *toolCall) input() json.RawMessage {
+	if len(c.RawInput) > len("{}") {
+		return c.RawInput
+	}
+	return json.RawMessage(`{"title":` + rawjson.Quote(c.Title) + `}`)
+}
+
+type usage struct {
+	Input      int64  `json:"inputTokens"`
+	Output     int64  `json:"outputTokens"`
+	CacheRead  *int64 `json:"cachedReadTokens"`
+	CacheWrite *int64 `json:"cachedWriteTokens"`
+	Reasoning  *int64 `json:"thoughtTokens"`
+	Total      int64  `json:"totalTokens"`
+}
+
+// normal tells from the total whether Input holds the cached tokens, since agents differ.
+func (u *usage) normal(outputHasReasoning bool) *providers.Usage {
+	if u == nil || u.Total == 0 {
+		return nil
+	}
+	input, output, cached := u.Input, &u.Output, *providers.Sum(new(int64), providers.Sum(u.CacheRead, u.CacheWrite))
+	if u.Total < u.Input+u.Output+cached {
+		input -= cached
+	}
+	if !outputHasReasoning {
+		output = providers.Sum(output, u.Reasoning)
+	}
+	return &providers.Usage{Input: &input, Output: output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Reasoning: u.Reasoning}
+}
+
+type decoder struct {
+	request   int
+	maxOutput int
+	result    providers.Result
+	text      strings.Builder // since the last tool call
+	calls     map[string]*toolCall
+	reply     *driver.RPC
+}
+
+func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.Error {
+	var params struct {
+		Call   toolCall        `json:"toolCall"`
+		Update json.RawMessage `json:"update"`
+	}
+	_ = json.Unmarshal(m.Params, &params)
+	switch update := gjson.ParseBytes(params.Update); cmp.Or(update.Get("sessionUpdate").Str, m.Method) {
+	case "agent_message_chunk":
+		if text := update.Get("content.text").Str; text != "" && d.text.Len() <= d.maxOutput {
+			d.text.WriteString(text)
+			emit(providers.Event{Kind: providers.EventDelta, Text: text})
+		}
+		var spent *usage // Qwen's own addition
+		_ = json.Unmarshal([]byte(update.Get("_meta.usage").Raw), &spent)
+		d.result.Usage = d.result.Usage.Plus(spent.normal(true))
+	case "agent_thought_chunk":
+		emit(providers.Event{Kind: providers.EventThinking})
+	case "tool_call", "tool_call_update":
+		_ = json.Unmarshal(params.Update, &params.Call)
+		d.tool(params.Call, emit)
+	case "session/request_permission":
+		d.tool(params.Call, emit)
+	}
+	if m.Answers(d.request) {
+		d.reply = m
+		d.endRejected(emit)
+		if d.text.Len() > 0 {
+			emit(providers.Event{Kind: providers.EventMessage, Text: d.text.String()})
+		}
+	}
+	return nil
+}
+
+func (d *decoder) tool(update toolCall, emit func(providers.Event)) {
+	d.endRejected(emit)
+	call := d.calls[update.ID]
+	if call == nil {
+		if d.text.Len() > 0 {
+			emit(providers.Event{Kind: providers.EventMessage, Text: d.text.String()})
+			d.text.Reset()
+		}
+		call, d.calls[update.ID] = &update, &update
+		emit(providers.Event{Kind: providers.EventToolUse, CallID: call.ID, Tool: call.name(), Input: call.input()})
+	}
+	if !call.ended && (update.Status == "completed" || update.Status == "failed") {
+		call.ended = true
+		emit(driver.ToolEnd(call.ID, driver.TextOf(update.Content), update.Status == "failed", nil))
+	}
+}
+
+// endRejected closes the calls that we rejected, which an agent need not mention again.
+func (d *decoder) endRejected(emit func(providers.Event)) {
+	for _, call := range d.calls {
+		if call.rejected && !call.ended {
+			call.ended = true
+			emit(providers.Event{Kind: providers.EventDenial, CallID: call.ID, Text: "The user rejected this call."})
+		}
+	}
+}
+
+var kindByStop = map[string]providers.ErrorKind{
+	"max_tokens":        providers.KindOutputLimit,
+	"max_turn_requests": providers.KindAgentLimit,
+	"refusal":           providers.KindRefusal,
+}
+
+func (d *decoder) Done() bool { return d.reply != nil }
+
+func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.Error) {
+	if d.reply == nil {
+		return d.result, driver.Unfinished(*exit)
+	}
+	if d.reply.Error != nil {
+		return d.result, classify(d.reply.Error)
+	}
+	var end struct {
+		Reason string `json:"stopReason"`
+		Usage  *usage `json:"usage"`
+	}
+	_ = json.Unmarshal(d.reply.Result, &end)
+	d.result.Usage = cmp.Or(end.Usage.normal(false), d.result.Usage)
+	if end.Reason != "end_turn" {
+		return d.result, providers.Errorf(cmp.Or(kindByStop[end.Reason], providers.KindProtocol), "the agent stopped with reason %q", end.Reason)
+	}
+	d.result.Text = d.text.String()
+	return d.result, nil
+}

@@ -1,0 +1,147 @@
+package qwen
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/providers"
+	"github.com/agentbatch/agentbatch/providers/internal/driver"
+)
+
+const (
+	contextFile = "AGENTBATCH.md"
+	// ownSettings turn off auto-memory, which is a second model request, and load instructions only from our file.
+	ownSettings = `{"disableAllHooks":true,"memory":{"enableManagedAutoMemory":false},"privacy":{"usageStatisticsEnabled":false},` +
+		`"general":{"enableAutoUpdate":false,"outputLanguage":"auto"},"context":{"fileName":"` + contextFile + `"},"tools":{"discoveryCommand":""},"mcp":{"serverCommand":""}}`
+	readTools  = "read_file list_directory glob grep_search"
+	knownTools = readTools + " edit write_file run_shell_command web_fetch tool_search agent task_stop send_message skill todo_write ask_user_question exit_plan_mode monitor"
+	initialize = `{"type":"control_request","request_id":"start","request":{"subtype":"initialize"}}` + "\n"
+)
+
+var toolsByPolicy = map[providers.Policy]string{
+	providers.PolicyWeb:      "web_fetch",
+	providers.PolicyReadOnly: readTools,
+	providers.PolicyEdit:     readTools + " edit write_file",
+	providers.PolicyAsk:      readTools + " edit write_file run_shell_command web_fetch",
+}
+
+// toolsFor returns the built-in tools that a request gets, or nil for all.
+func toolsFor(request providers.Request) []string {
+	if request.Policy.Unrestricted() {
+		return nil
+	}
+	tools := strings.Fields(toolsByPolicy[request.Policy])
+	if len(request.Skills) > 0 {
+		tools = append(tools, "skill")
+	}
+	return tools
+}
+
+func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
+	plan := a.cli.Plan(request, "--input-format=stream-json", "--output-format=stream-json", "--include-partial-messages")
+	line, warning := frame(request.Prompt)
+	if plan.Stdin = line; warning != "" {
+		plan.Warnings = append(plan.Warnings, warning)
+	}
+	home := filepath.Join(request.Scratch, "home", ".qwen")
+	plan.Setenv("QWEN_HOME", home)
+	driver.LinkFile(&plan, home, filepath.Join(a.home, loginFile))
+	driver.PlanSystemPrompt(&plan, request, home, contextFile, "QWEN_SYSTEM_MD")
+
+	settings := a.carried.Merge(rawjson.ParseObject(ownSettings))
+	settings.Set("security", `{"auth":`+a.auth.String()+`,"folderTrust":{"enabled":true}}`)
+	settings.Set("mcpServers", driver.Servers(request, `{"httpUrl":URL,"timeout":TIMEOUT}`))
+	a.planPolicy(&plan, &settings, request)
+	plan.Write(home, "settings.json", settings.String())
+	planTrust(&plan, home, request)
+
+	if len(request.Skills) > 0 {
+		if ambient := providers.FindSkills(driver.Under(request.Dir, projectSkills...)...); len(ambient) > 0 && !request.InheritProject {
+			return plan, fmt.Errorf("given any skill, Qwen also loads %s; add inherit: [project], or move it", ambient[0])
+		}
+		driver.CopySkills(&plan, filepath.Join(home, "skills"), request)
+		if request.Policy == providers.PolicyReadOnly || request.Policy == providers.PolicyEdit {
+			plan.Setenv("HOME", filepath.Dir(home)) // hides ~/.agents/skills
+		}
+	}
+	if request.Keeps() {
+		driver.LinkDir(&plan, home, filepath.Join(a.home, "projects"))
+	} else {
+		plan.Arg("--chat-recording=false")
+	}
+	if request.Session != "" {
+		plan.Arg("--resume=" + request.Session)
+	}
+	if request.Model.Name != "" {
+		plan.Arg("--model=" + request.Model.Name)
+	}
+	plan.Arg(providers.OptionsOf[providers.RawOptions](request).Args...)
+	return plan, nil
+}
+
+func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, request providers.Request) {
+	tools := toolsFor(request)
+	// Without tool_search, MCP tools are in the first request.
+	excluded := []string{"tool_search"}
+	if tools != nil {
+		excluded = slices.Concat(strings.Fields(knownTools), a.builtIn)
+		slices.Sort(excluded)
+		excluded = slices.DeleteFunc(slices.Compact(excluded), func(tool string) bool { return slices.Contains(tools, tool) })
+	} else if len(request.Skills) == 0 {
+		excluded = append(excluded, "skill")
+	}
+	plan.Arg("--exclude-tools=" + strings.Join(excluded, ","))
+
+	var allowed []string
+	for _, name := range driver.ServerNames(request) {
+		allowed = append(allowed, "mcp__"+name)
+	}
+	if request.Policy == providers.PolicyFull {
+		plan.Arg("--approval-mode=yolo")
+		return
+	}
+	// Without the handshake, a call that needs approval hangs. With it, there are no sub-agents.
+	switch plan.Stdin = initialize + plan.Stdin; request.Policy {
+	case providers.PolicyAsk:
+		settings.Set("permissions", `{"ask":`+rawjson.Strings(append(tools, allowed...)...)+`}`)
+		allowed = nil
+	case providers.PolicyWeb:
+		allowed = append(allowed, "web_fetch")
+	default:
+	}
+	if request.Policy != providers.PolicyNative {
+		plan.Arg("--approval-mode=default")
+	}
+	if len(request.Skills) > 0 && request.Policy != providers.PolicyAsk {
+		allowed = append(allowed, "skill")
+	}
+	if len(allowed) > 0 {
+		plan.Arg("--allowed-tools=" + strings.Join(allowed, ","))
+	}
+}
+
+// planTrust keeps the project's settings out, by not trusting its directory.
+func planTrust(plan *providers.Plan, home string, request providers.Request) {
+	plan.Setenv("QWEN_CODE_TRUSTED_FOLDERS_PATH", plan.Write(home, "trustedFolders.json", "{"+rawjson.Quote(request.Dir)+`:"DO_NOT_TRUST"}`))
+	if len(request.MCPServers) == 0 && !request.Policy.Unrestricted() {
+		return
+	}
+	// MCP and the looser modes need trust. Qwen decides on the project's settings
+	// from the user's, and on all else from the system's, so these can differ.
+	system := rawjson.ParseObject(ownSettings).Merge(rawjson.ParseObject(`{"security":{"folderTrust":{"enabled":false}}}`))
+	plan.Setenv("QWEN_CODE_SYSTEM_SETTINGS_PATH", plan.Write(request.Scratch, "system-settings.json", system.String()))
+	// It then reads the project's .env, for the variables that are not set.
+	for _, path := range driver.Upward(request.Dir, ".env", ".qwen/.env") {
+		variables, _ := godotenv.Read(path)
+		for name := range variables {
+			if _, set := plan.Command.Env.Lookup(name); !set && !strings.Contains(name, "API_KEY") {
+				plan.Setenv(name, "")
+			}
+		}
+	}
+}
