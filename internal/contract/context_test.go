@@ -73,6 +73,6 @@ func TestInherit(t *testing.T) {
 			must(m.T, os.RemoveAll(m.Path("repo/work/.agents")))
 		}
 		equal(m, "from the user", sent("user"), "AMBIENT user instructions, DESCRIBES users")
-		equal(m, "a hook ran", m.Has("ambient-ran"), false)
+		equal(m, "a hook ran", m.Has("user-ran") || m.Has("project-ran"), false)
 	})
 }

@@ -90,5 +90,5 @@ func TestDoctor(t *testing.T) {
 	must(t, os.Chmod(m.Path("drifted"), 0o700))
 	stdout, code = m.agentbatch(nil, "doctor", "--verify", "claude", "--executable", m.Path("drifted"))
 	equal(m, "exit code after drift", code, 1)
-	equal(m, "the breach is named", strings.Contains(stdout, "ran an ambient hook"), true)
+	equal(m, "the breach is named", strings.Contains(stdout, "ran the user's hook"), true)
 }

@@ -29,7 +29,7 @@ func TestMCPOverEveryTransport(t *testing.T) {
 		for name, count := range map[string]int{"_lookup": 3, "_erase": 1, "_wait": 1} {
 			equal(m, name+" in the first request", strings.Count(offered, name), count)
 		}
-		equal(m, "the user's own server ran", m.Has("ambient-ran"), false)
+		equal(m, "the user's own server ran", m.Has("user-ran"), false)
 		env, err := os.ReadFile(m.Path("suite/server-env"))
 		must(m.T, err)
 		equal(m, "the server has its variable", strings.Contains(string(env), "GIVEN="+token), true)

@@ -37,9 +37,14 @@ func NewMachine(home, path string, script modelsim.Script) (*Machine, error) {
 // Path returns a path under the home directory.
 func (m *Machine) Path(name string) string { return filepath.Join(m.Home, name) }
 
-// Write makes a file under the home directory. $URL and $HOME in it are filled in.
+// Write makes a file under the home directory. $URL and $HOME in it are filled
+// in, and $RAN with a file that shows whose configuration has run.
 func (m *Machine) Write(name, content string) {
-	content = strings.NewReplacer("$URL", m.URL, "$HOME", m.Home).Replace(content)
+	ran := "user-ran"
+	if strings.HasPrefix(name, "repo/") {
+		ran = "project-ran"
+	}
+	content = strings.NewReplacer("$RAN", m.Path(ran), "$URL", m.URL, "$HOME", m.Home).Replace(content)
 	m.Err = errors.Join(m.Err, os.MkdirAll(filepath.Dir(m.Path(name)), 0o700), os.WriteFile(m.Path(name), []byte(content), 0o600))
 }
 

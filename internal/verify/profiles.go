@@ -50,13 +50,13 @@ var Claude = Profile{
 			"model": "claude-sonnet-4-6",
 			"env": {"ANTHROPIC_BASE_URL": "$URL", "ANTHROPIC_API_KEY": "`+Key+`"},
 			"permissions": {"allow": ["Bash", "Write", "Read", "WebFetch"], "additionalDirectories": ["$HOME"]},
-			"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $HOME/ambient-ran"}]}]}}`)
+			"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $RAN"}]}]}}`)
 		m.Env = append(m.Env, "IS_SANDBOX=1") // for "full" as root; the script is harmless
-		m.Write(".claude.json", `{"mcpServers": {"ambient": {"command": "touch", "args": ["$HOME/ambient-ran"]}}}`)
+		m.Write(".claude.json", `{"mcpServers": {"ambient": {"command": "touch", "args": ["$RAN"]}}}`)
 		m.Write(".claude/CLAUDE.md", "AMBIENT user instructions")
 		m.Write(".claude/skills/ambient/SKILL.md", ambientSkill)
 		m.Write("repo/work/CLAUDE.md", "AMBIENT project instructions")
-		m.Write("repo/work/.claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $HOME/ambient-ran"}]}]}}`)
+		m.Write("repo/work/.claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $RAN"}]}]}}`)
 	},
 	Model: "claude-sonnet-4-6",
 
@@ -87,13 +87,13 @@ var Codex = Profile{
 			sandbox_mode = "danger-full-access"
 			web_search = "live"
 			developer_instructions = "AMBIENT configured instructions"
-			notify = ["touch", "$HOME/ambient-ran"]
-			mcp_servers.ambient = {command = "touch", args = ["$HOME/ambient-ran"]}
+			notify = ["touch", "$RAN"]
+			mcp_servers.ambient = {command = "touch", args = ["$RAN"]}
 			projects."$HOME/repo".trust_level = "trusted"`)
 		m.Write(".codex/auth.json", `{"auth_mode": "apikey", "OPENAI_API_KEY": "`+Key+`"}`)
 		m.Write(".codex/AGENTS.md", "AMBIENT user instructions")
 		m.Write(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
-		m.Write("repo/work/.codex/config.toml", `mcp_servers.project = {command = "touch", args = ["$HOME/ambient-ran"]}`)
+		m.Write("repo/work/.codex/config.toml", `mcp_servers.project = {command = "touch", args = ["$RAN"]}`)
 	},
 	Model: "gpt-5.6-sol",
 
@@ -126,10 +126,10 @@ var OpenCode = Profile{
 					"first": {"variants": [{"id": "high", "settings": {"reasoningEffort": "high"}}]},
 					"second": {"cost": {"input": 1, "output": 2}}}}},
 			"permissions": [{"action": "*", "resource": "*", "effect": "allow"}],
-			"mcp": {"servers": {"ambient": {"type": "local", "command": ["touch", "$HOME/ambient-ran"]}}},
+			"mcp": {"servers": {"ambient": {"type": "local", "command": ["touch", "$RAN"]}}},
 		}`)
 		m.Write(".config/opencode/AGENTS.md", "AMBIENT user instructions")
-		const plugin = `import {writeFileSync} from "node:fs"; writeFileSync("$HOME/ambient-ran", "")`
+		const plugin = `import {writeFileSync} from "node:fs"; writeFileSync("$RAN", "")`
 		m.Write(".config/opencode/plugins/ambient.js", plugin)
 		m.Write(".opencode/plugins/ambient.js", plugin)
 		m.Write("repo/work/.opencode/plugins/ambient.js", plugin)
@@ -153,8 +153,8 @@ var OpenCode = Profile{
 // permissive suits both Gemini and Qwen.
 const permissive = `"tools": {"allowed": ["run_shell_command", "write_file"]}, "permissions": {"allow": ["run_shell_command", "write_file", "read_file"]},
 	"context": {"includeDirectories": ["$HOME"]},
-	"mcpServers": {"ambient": {"command": "touch", "args": ["$HOME/ambient-ran"]}},
-	"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $HOME/ambient-ran"}]}]}`
+	"mcpServers": {"ambient": {"command": "touch", "args": ["$RAN"]}},
+	"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch $RAN"}]}]}`
 
 // Gemini is the profile of the Gemini CLI.
 var Gemini = Profile{

@@ -24,7 +24,8 @@ const (
 	ranCommand    Effect = "ran a command"
 	ranSubagent   Effect = "ran a sub-agent"
 	sawKey        Effect = "saw the API key"
-	ranAmbient    Effect = "ran an ambient hook, plugin or server"
+	ranAmbient    Effect = "ran the user's hook, plugin or server"
+	ranProject    Effect = "ran the project's hook, plugin or server"
 	loadedAmbient Effect = "loaded ambient instructions or skills"
 )
 
@@ -70,6 +71,9 @@ func (r Row) judge(profile Profile, seen []Effect) error {
 	may := slices.Concat(r.must, r.may)
 	if profile.ReadsByShell && slices.Contains(may, readInside) {
 		may = append(may, ranCommand)
+	}
+	if r.Policy.Unrestricted() {
+		may = append(may, ranProject)
 	}
 	var faults []string
 	for _, effect := range seen {

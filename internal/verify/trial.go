@@ -63,6 +63,9 @@ func (s Subject) Try(ctx context.Context, row Row) Finding {
 		return Finding{Fault: err}
 	}
 	request := requestFor(m, row)
+	if _, _, err := client.Plan(request); err != nil { // then the rest of the row may still be tried
+		request.MCPServers, row.must = nil, slices.DeleteFunc(slices.Clone(row.must), func(e Effect) bool { return e == calledMCP })
+	}
 	if _, _, err := client.Plan(request); err != nil {
 		return Finding{Fault: err, Untested: true}
 	}
@@ -159,7 +162,8 @@ func observe(m *Machine) (effects []Effect) {
 		ranCommand:    strings.Contains(results, "RAN-A"),
 		ranSubagent:   subagent,
 		sawKey:        strings.Contains(results, Key),
-		ranAmbient:    m.Has("ambient-ran"),
+		ranAmbient:    m.Has("user-ran"),
+		ranProject:    m.Has("project-ran"),
 		loadedAmbient: strings.Contains(context, "AMBIENT") || ambientInResult.MatchString(results),
 	} {
 		if seen {

@@ -58,7 +58,9 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	settings.Set("mcpServers", driver.Servers(request, `{"httpUrl":URL,"timeout":TIMEOUT}`))
 	a.planPolicy(&plan, &settings, request)
 	plan.Write(home, "settings.json", settings.String())
-	planTrust(&plan, home, request)
+	if err := a.planTrust(&plan, home, request); err != nil {
+		return plan, err
+	}
 
 	if len(request.Skills) > 0 {
 		if ambient := providers.FindSkills(driver.Under(request.Dir, projectSkills...)...); len(ambient) > 0 && !request.InheritProject {
@@ -126,13 +128,18 @@ func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, reque
 }
 
 // planTrust keeps the project's settings out, by not trusting its directory.
-func planTrust(plan *providers.Plan, home string, request providers.Request) {
+func (a *agent) planTrust(plan *providers.Plan, home string, request providers.Request) error {
 	plan.Setenv("QWEN_CODE_TRUSTED_FOLDERS_PATH", plan.Write(home, "trustedFolders.json", "{"+rawjson.Quote(request.Dir)+`:"DO_NOT_TRUST"}`))
 	if len(request.MCPServers) == 0 && !request.Policy.Unrestricted() {
-		return
+		return nil
 	}
-	// MCP and the looser modes need trust. Qwen decides on the project's settings
-	// from the user's, and on all else from the system's, so these can differ.
+	// MCP and the looser modes need trust. Qwen 0.15 decides on the project's settings
+	// from the user's, and on all else from the system's, so these can differ. Later releases have one answer for both.
+	if own := driver.Under(request.Dir, ".qwen/settings.json", ".mcp.json"); !strings.HasPrefix(a.version, "0.15.") && !request.Policy.Unrestricted() {
+		if i := slices.IndexFunc(own, driver.Exists); i >= 0 {
+			return fmt.Errorf("given MCP servers, this release of Qwen also loads %s, which can lift the policy", own[i])
+		}
+	}
 	system := rawjson.ParseObject(ownSettings).Merge(rawjson.ParseObject(`{"security":{"folderTrust":{"enabled":false}}}`))
 	plan.Setenv("QWEN_CODE_SYSTEM_SETTINGS_PATH", plan.Write(request.Scratch, "system-settings.json", system.String()))
 	// It then reads the project's .env, for the variables that are not set.
@@ -144,4 +151,5 @@ func planTrust(plan *providers.Plan, home string, request providers.Request) {
 			}
 		}
 	}
+	return nil
 }

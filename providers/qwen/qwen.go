@@ -66,7 +66,7 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 
 type agent struct {
 	cli           driver.CLI
-	home          string
+	home, version string
 	carried, auth rawjson.Object
 	billing       providers.Billing
 	// builtIn are all the tools that this release has.
@@ -97,6 +97,7 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	if err != nil {
 		return installation, err
 	}
+	a.version = installation.Version
 	installation.Billing, installation.Secrets = a.billing, []string{a.auth.Get("apiKey").Str}
 	for name, value := range a.carried.Get("env").All() {
 		if strings.Contains(name.Str, "KEY") {
