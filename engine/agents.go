@@ -35,6 +35,7 @@ type probed struct {
 type boundArm struct {
 	*probed
 	servers map[string]providers.MCPServer
+	prices  suite.Prices
 	// problem is why the arm cannot run here.
 	problem error
 }
@@ -57,7 +58,7 @@ func bind(ctx context.Context, s *suite.Suite, environ []string) (*agents, error
 				return nil
 			})
 		}
-		all.byArm[armKey{arm.Job.ID, arm.Label}] = &boundArm{probed: byKey[key], servers: resolver.Servers(arm.Request.MCPServers)}
+		all.byArm[armKey{arm.Job.ID, arm.Label}] = &boundArm{probed: byKey[key], prices: arm.Prices, servers: resolver.Servers(arm.Request.MCPServers)}
 	}
 	_ = probes.Wait()
 
@@ -70,7 +71,7 @@ func bind(ctx context.Context, s *suite.Suite, environ []string) (*agents, error
 	var problems []error
 	said := map[string]bool{}
 	for _, arm := range s.Arms() {
-		if bound := all.of(arm); bound.problem != nil {
+		if bound := all.of(arm); bound.problem != nil && arm.Chosen() {
 			message := all.masker.Text(fmt.Sprintf("provider %s: %v", arm.Label, bound.problem))
 			if bound.problem = errors.New(message); !said[message] {
 				said[message], problems = true, append(problems, bound.problem)

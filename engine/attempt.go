@@ -1,10 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
-	"github.com/agentbatch/agentbatch/internal/secret"
+	"github.com/agentbatch/agentbatch/internal/scheduler"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -42,15 +41,47 @@ func (b *bench) close(ctx context.Context) {
 }
 
 // attempt runs a trial once and grades its answer. heard is called whenever the model shows that it is answering.
-func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) *manifest.Result {
-	arm, result, request := b.byArm[armKey{trial.Job, trial.Provider}], newResult(trial), trial.Request
+func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*manifest.Result, scheduler.Outcome) {
+	arm, result := b.byArm[armKey{trial.Job, trial.Provider}], newResult(trial)
+	record := manifest.Attempt{StartedAt: time.Now().UTC()}
+	answer, err := b.call(ctx, arm, trial, &record, heard)
+	if answer.CostUSD == nil && answer.Usage != nil && len(arm.prices) > 0 {
+		byModel := answer.UsageByModel
+		if byModel == nil {
+			byModel = map[string]*providers.Usage{"": answer.Usage}
+		}
+		answer.CostUSD = arm.prices.Cost(trial.Request.Model.Name, byModel)
+	}
+	record.ExitCode, record.StderrTail, record.Usage, record.CostUSD = answer.Exit.Code, answer.Exit.StderrTail, answer.Usage, answer.CostUSD
+	result.Attempts = append(result.Attempts, record)
+	fill(result, answer, arm.Capabilities.Streams)
+
+	outcome := scheduler.Outcome{
+		Changed: answer.ReachedOut, USD: *cmp.Or(answer.CostUSD, new(0.0)), Tokens: cmp.Or(answer.Usage, &providers.Usage{}).Total(),
+		Unpriced: answer.CostUSD == nil && (answer.Usage != nil || answer.Answered),
+	}
+	conclude(result, nil)
+	if failure, failed := errors.AsType[*providers.Error](err); failed {
+		conclude(result, &manifest.Reason{Kind: failure.Kind, Message: failure.Message})
+		if outcome.ResetsAt, outcome.Collided = failure.ResetsAt.Round(0), failure.Collided; !failure.ResetsAt.IsZero() {
+			result.ResetsAt = new(failure.ResetsAt.UTC())
+		}
+	}
+	if mask(b.masker, result); result.Reason != nil {
+		outcome.Reason = scheduler.Reason(*result.Reason)
+	}
+	return result, outcome
+}
+
+func (b *bench) call(ctx context.Context, arm *boundArm, trial suite.Trial, record *manifest.Attempt, heard func()) (providers.Result, error) {
+	request := trial.Request
 	if !arm.Capabilities.InProcess {
 		space, err := b.root.Open(request.Dir)
 		if err != nil {
-			return conclude(result, &manifest.Reason{Kind: providers.KindSetup, Message: err.Error()})
+			return providers.Result{}, providers.Errorf(providers.KindSetup, "%v", err)
 		}
 		defer space.Close()
-		request.Dir, request.Scratch, request.Shared = space.Dir, space.Scratch, space.Shared
+		request.Dir, request.Disposable, request.Scratch, request.Shared = space.Dir, request.Dir == "", space.Scratch, space.Shared
 	}
 
 	log := b.newEventLog(trial, arm.Capabilities.Streams || request.MayGoOn())
@@ -60,40 +91,12 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) *m
 			heard()
 		}
 	}
-	started := time.Now().UTC()
 	answer, err := arm.Call(ctx, request)
-	transcript, unsaved := log.close()
-	if unsaved != nil {
+	var unsaved error
+	if record.Transcript, unsaved = log.close(); unsaved != nil {
 		answer.Warn("the transcript is not whole: " + unsaved.Error())
 	}
-
-	result.Attempts = append(result.Attempts, manifest.Attempt{
-		StartedAt: started, ExitCode: answer.Exit.Code, StderrTail: answer.Exit.StderrTail, Transcript: transcript,
-	})
-	fill(result, answer, arm.Capabilities.Streams)
-	if failure, failed := errors.AsType[*providers.Error](err); failed {
-		return conclude(result, &manifest.Reason{Kind: failure.Kind, Message: failure.Message})
-	}
-	return conclude(result, nil)
-}
-
-func fill(result *manifest.Result, answer providers.Result, seesTools bool) {
-	result.DurationMS, result.CostUSD = new(answer.Elapsed.Milliseconds()), answer.CostUSD
-	result.Usage, result.UsageByModel = answer.Usage, answer.UsageByModel
-	result.Model, result.SessionID = manifest.Known(answer.Model), manifest.Known(answer.SessionID)
-	result.SchemaMode, result.JSON, result.Repairs, result.Warnings = answer.SchemaMode, answer.JSON, answer.Repairs, answer.Warnings
-	if answer.Answered {
-		result.Text = &answer.Text
-	}
-	if !seesTools && len(answer.ToolCalls) == 0 {
-		return
-	}
-	only := func(keep func(providers.ToolCall) bool) []providers.ToolCall {
-		return slices.DeleteFunc(append([]providers.ToolCall{}, answer.ToolCalls...), func(call providers.ToolCall) bool { return !keep(call) })
-	}
-	result.ToolCalls = only(func(providers.ToolCall) bool { return true })
-	result.Denials = only(func(call providers.ToolCall) bool { return call.Status == providers.CallDenied })
-	result.SubagentCalls = only(func(call providers.ToolCall) bool { return call.Subagent })
+	return answer, err
 }
 
 func (b *bench) approver(trial suite.Trial) providers.Approver {
@@ -104,49 +107,4 @@ func (b *bench) approver(trial suite.Trial) providers.Approver {
 		permission.Input = maskJSON(b.masker, permission.Input)
 		return b.Approve(ctx, Question{Trial: b.masker.Text(trial.ID), CLI: trial.Agent.Use, Permission: permission})
 	}
-}
-
-func newResult(trial suite.Trial) *manifest.Result {
-	return &manifest.Result{
-		ID: trial.ID, Job: trial.Job, Case: trial.Case, Provider: trial.Provider, Repeat: trial.Repeat,
-		Vars: trial.Vars, Prompt: trial.Request.Prompt, RequestedModel: manifest.Known(trial.Request.Model.String()),
-		Attempts: []manifest.Attempt{},
-	}
-}
-
-func conclude(result *manifest.Result, reason *manifest.Reason) *manifest.Result {
-	result.Reason, result.Status = reason, reason.Status()
-	return result
-}
-
-// mask comes after grading, which sees the answer as it is.
-func mask(masker secret.Masker, result *manifest.Result) {
-	texts := []*string{&result.ID, &result.Case, &result.Prompt, result.Text, result.Model, result.SessionID}
-	if result.Reason != nil {
-		texts = append(texts, &result.Reason.Message)
-	}
-	for i := range result.Warnings {
-		texts = append(texts, &result.Warnings[i])
-	}
-	for i := range result.Attempts {
-		texts = append(texts, &result.Attempts[i].StderrTail)
-	}
-	for _, text := range texts {
-		if text != nil {
-			*text = masker.Text(*text)
-		}
-	}
-	result.Vars, result.JSON = maskJSON(masker, result.Vars), maskJSON(masker, result.JSON)
-	for _, calls := range [][]providers.ToolCall{result.ToolCalls, result.Denials, result.SubagentCalls} {
-		for i := range calls {
-			calls[i].Tool, calls[i].Input = masker.Text(calls[i].Tool), maskJSON(masker, calls[i].Input)
-		}
-	}
-}
-
-func maskJSON(masker secret.Masker, value json.RawMessage) json.RawMessage {
-	if len(value) == 0 {
-		return nil
-	}
-	return json.RawMessage(masker.JSON(string(value)))
 }

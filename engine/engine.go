@@ -3,17 +3,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
-	"github.com/agentbatch/agentbatch/internal/scheduler"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -21,9 +17,15 @@ import (
 type Options struct {
 	// Dir is the run directory. The default is .agentbatch/runs/NAME-TIME.
 	Dir string
+	// Resume, if set, is the run to go on with, in place of Dir. The suite must be loaded with its scopes.
+	Resume *Past
+	// FailFast starts nothing more once a trial has failed or had an error.
+	FailFast bool
 	// Environ is what agents inherit. The default is this process's environment.
 	Environ []string
-	// OnResult is told of each result once it is recorded, and OnEvent of each
+	// OnBegin is told how many trials are to run.
+	OnBegin func(trials int)
+	// OnResult is told of each final result once it is recorded, and OnEvent of each
 	// event as it happens. No two of their calls overlap.
 	OnResult func(*manifest.Result)
 	OnEvent  func(Event)
@@ -60,97 +62,37 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		return nil, err
 	}
 	defer bench.close(ctx)
-	journal, dir, err := createRun(ctx, s, bench.agents, options.Dir)
-	if err != nil {
+	past := options.Resume
+	if past == nil {
+		if past, err = create(s, options.Dir); err != nil {
+			return nil, &SetupError{err}
+		}
+		defer past.Close() //nolint:errcheck // the journal is synced by then
+	}
+	bench.store = manifest.StoreOf(past.Dir())
+
+	r := newRun(bench, s, past)
+	if err := r.begin(ctx); err != nil {
 		return nil, &SetupError{err}
 	}
-	announce(ctx, s, bench.agents, dir)
-
-	bench.store = manifest.StoreOf(dir)
-	r := &run{bench, s, journal}
-	if err := errors.Join(r.all(ctx), journal.Close()); err != nil {
-		return nil, fmt.Errorf("the run stopped because its journal cannot be written: %w", err)
+	if err := cmp.Or(r.all(ctx), past.journal.End()); err != nil {
+		return nil, fmt.Errorf("the run stopped because its journal cannot be written; once it can, go on with --resume: %w", err)
 	}
-	overview, err := manifest.Build(dir)
+	overview, err := manifest.Build(past.Dir())
 	if err != nil {
 		return nil, fmt.Errorf("write the manifest: %w", err)
 	}
-	return &Outcome{dir, overview}, nil
+	return &Outcome{past.Dir(), overview}, nil
 }
 
-// Call runs a suite's first trial alone, and stores nothing.
-func Call(ctx context.Context, s *suite.Suite, options Options) (*manifest.Result, error) {
+// Call runs a suite of one trial, and stores nothing.
+func Call(ctx context.Context, s *suite.Suite, options Options) (result *manifest.Result, err error) {
+	options.OnResult = func(final *manifest.Result) { result = final }
 	bench, err := newBench(ctx, s, options)
 	if err != nil {
 		return nil, err
 	}
 	defer bench.close(ctx)
-	result := bench.attempt(ctx, s.Trial(0), func() {})
-	mask(bench.masker, result)
-	return result, nil
-}
-
-type run struct {
-	*bench
-	suite   *suite.Suite
-	journal *manifest.Journal
-}
-
-// all carries out the scheduler's actions. Only a journal that cannot be written cancels the group.
-func (r *run) all(ctx context.Context) error {
-	group, running := errgroup.WithContext(ctx)
-	schedule := newSchedule(r.suite)
-	// Room for all that the trials in flight can send, so that none of them waits on this loop.
-	events := make(chan scheduler.Event, 2*min(r.suite.Concurrency, r.suite.Len())+1)
-	events <- scheduler.Event{Kind: scheduler.Began}
-
-	for finished := 0; finished < r.suite.Len(); {
-		event := <-events
-		if running.Err() != nil {
-			break
-		}
-		if event.Kind == scheduler.Finished {
-			finished++
-		}
-		for _, trial := range schedule.Step(event) {
-			group.Go(func() error {
-				err := r.trial(running, trial.Ordinal, func() { events <- scheduler.Event{Kind: scheduler.Heard, Trial: trial} })
-				events <- scheduler.Event{Kind: scheduler.Finished, Trial: trial}
-				return err
-			})
-		}
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-
-	for ordinal := range schedule.Abandon {
-		result := newResult(r.suite.Trial(ordinal))
-		conclude(result, &manifest.Reason{Kind: providers.KindCancelled, Message: "the run was stopped before this trial began"})
-		if err := r.record(ordinal, result); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *run) trial(ctx context.Context, ordinal int, heard func()) error {
-	trial := r.suite.Trial(ordinal)
-	if err := r.journal.Start(ordinal, r.masker.Text(trial.ID)); err != nil {
-		return err
-	}
-	return r.record(ordinal, r.attempt(ctx, trial, sync.OnceFunc(heard)))
-}
-
-func (r *run) record(ordinal int, result *manifest.Result) error {
-	mask(r.masker, result)
-	if err := r.journal.Record(ordinal, result); err != nil {
-		return err
-	}
-	if r.OnResult != nil {
-		r.telling.Lock()
-		defer r.telling.Unlock()
-		r.OnResult(result)
-	}
-	return nil
+	err = newRun(bench, s, &Past{history: &manifest.History{}}).all(ctx)
+	return result, err
 }

@@ -3,29 +3,27 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
+	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
-	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/reaper"
+	"github.com/agentbatch/agentbatch/providers"
 )
 
 const (
 	modulePath = "github.com/agentbatch/agentbatch"
 	// maxAnnounced is how many arms the opening lines name, above the debug level.
 	maxAnnounced = 20
-	maxNameRunes = 50
 )
-
-var unsafeInName = regexp.MustCompile(`[^\pL\pN_-]+`)
 
 // Version returns the version of agentbatch that this program was built with.
 func Version() string {
@@ -39,15 +37,54 @@ func Version() string {
 	return "(devel)"
 }
 
-// createRun starts the journal in dir, or else in a new directory named after the suite.
-func createRun(ctx context.Context, s *suite.Suite, bound *agents, dir string) (*manifest.Journal, string, error) {
-	plan := manifest.Plan{Run: manifest.Run{
-		Suite: s.Name, Description: s.Description, StartedAt: time.Now().UTC(),
+// begin records what this invocation sets out to do, and which earlier results stand.
+func (r *run) begin(ctx context.Context) error {
+	plan, earlier := r.plan(ctx), r.past.history.Plan
+	if earlier != nil {
+		if err := continuePlan(ctx, &plan, earlier); err != nil {
+			return fmt.Errorf("%s %w", r.past.Dir(), err)
+		}
+		if !r.past.history.Ended {
+			reaper.Mark(earlier.Owner).EndAll(orphanGrace)
+		}
+	}
+	settled := settlement{toRun: r.suite.Len()}
+	if r.Resume != nil {
+		settled = r.settle(plan.Arms)
+	}
+	if err := r.past.journal.Begin(plan, settled.kept); err != nil {
+		return err
+	}
+	r.announce(ctx, settled)
+	for _, ordinal := range settled.leftOut {
+		if err := r.skip(ordinal, manifest.Reason{Kind: providers.KindCancelled, Message: "it has not run yet, and the filters leave it out"}); err != nil {
+			return err
+		}
+	}
+	for _, ordinal := range settled.regraded {
+		if err := r.regrade(ordinal); err != nil {
+			return err
+		}
+	}
+	if r.OnBegin != nil {
+		r.OnBegin(settled.toRun)
+	}
+	return nil
+}
+
+func (r *run) plan(ctx context.Context) manifest.Plan {
+	s, now := r.suite, time.Now().UTC()
+	plan := manifest.Plan{Ordinals: s.Len(), Owner: uint64(reaper.Owner()), Run: manifest.Run{
+		ID: runID(s, now), Suite: s.Name, Description: s.Description, StartedAt: now, Invocations: 1,
 		Version: Version(), File: filepath.Join(s.Dir, filepath.Base(s.Path)), GitCommit: gitCommit(ctx, s.Dir),
 		Concurrency: s.Concurrency, Providers: map[string]manifest.Program{}, Inputs: s.Inputs,
 	}}
-	for _, arm := range s.Arms() {
-		installed := bound.of(arm).Installation
+	if filepath.Dir(r.past.Dir()) == runsDir {
+		plan.Run.ID = filepath.Base(r.past.Dir())
+	}
+	plan.Scopes, _ = json.Marshal(s.Scopes) // plain data
+	for _, arm := range r.arms {
+		installed := cmp.Or(r.of(arm).Client, &providers.Client{}).Installation
 		plan.Run.Providers[arm.Label] = manifest.Program{
 			Use: arm.Agent.Use, Executable: manifest.Known(installed.Executable), Version: manifest.Known(installed.Version),
 			Billing: manifest.Known(string(installed.Billing)),
@@ -56,18 +93,30 @@ func createRun(ctx context.Context, s *suite.Suite, bound *agents, dir string) (
 			Job: arm.Job.ID, Provider: arm.Label, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(), Gate: manifest.Gate(arm.Gate),
 		})
 	}
+	return plan
+}
 
-	name := []rune(cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(s.Name, "-"), "-"), "run"))
-	stem := string(name[:min(len(name), maxNameRunes)]) + "-" + plan.Run.StartedAt.Format("20060102-150405")
-	plan.Run.ID = stem
-	for n := 2; ; n++ {
-		path := cmp.Or(dir, filepath.Join(".agentbatch", "runs", plan.Run.ID))
-		journal, err := manifest.CreateJournal(path, plan)
-		if dir != "" || !errors.Is(err, manifest.ErrExists) {
-			return journal, path, err
-		}
-		plan.Run.ID = stem + "-" + strconv.Itoa(n)
+// continuePlan carries over what a run keeps through its invocations, and reports the CLIs that have changed.
+func continuePlan(ctx context.Context, plan, earlier *manifest.Plan) error {
+	jobs := map[string]bool{}
+	for _, arm := range earlier.Arms {
+		jobs[arm.Job] = true
 	}
+	if !slices.ContainsFunc(plan.Arms, func(arm manifest.Arm) bool { return jobs[arm.Job] }) {
+		return fmt.Errorf("holds a run of suite %q, which has no job in common with this one", earlier.Run.Suite)
+	}
+	plan.Run.ID, plan.Run.StartedAt, plan.Run.Invocations = earlier.Run.ID, earlier.Run.StartedAt, earlier.Run.Invocations+1
+	for label, now := range plan.Run.Providers {
+		before := earlier.Run.Providers[label]
+		now.Version, now.EarlierVersions = cmp.Or(now.Version, before.Version), before.EarlierVersions
+		if before.Version != nil && *before.Version != *now.Version {
+			now.EarlierVersions = append(now.EarlierVersions, *before.Version)
+			zerolog.Ctx(ctx).Warn().Str("provider", label).Str("was", *before.Version).Str("is", *now.Version).
+				Msg("the CLI's version has changed; the results so far are kept")
+		}
+		plan.Run.Providers[label] = now
+	}
+	return nil
 }
 
 func gitCommit(ctx context.Context, dir string) *string {
@@ -79,16 +128,29 @@ func gitCommit(ctx context.Context, dir string) *string {
 }
 
 // announce says what each agent may do, and where.
-func announce(ctx context.Context, s *suite.Suite, bound *agents, dir string) {
-	log := zerolog.Ctx(ctx)
-	log.Info().Str("suite", s.Name).Int("trials", s.Len()).Int("concurrency", s.Concurrency).Str("out", dir).Msg("starting")
+func (r *run) announce(ctx context.Context, settled settlement) {
+	log, s := zerolog.Ctx(ctx), r.suite
+	opening := log.Info().Str("suite", s.Name).Int("trials", settled.toRun).Int("concurrency", s.Concurrency).Str("out", r.past.Dir())
+	if r.past.history.Plan == nil {
+		opening.Msg("starting")
+	} else {
+		opening.Int("kept", len(settled.kept)+len(settled.regraded)).Msg("resuming")
+	}
+	if settled.outOfDate > 0 {
+		log.Warn().Int("trials", settled.outOfDate).Msg("the filters leave out trials that have changed, so their old results stand")
+	}
+	for _, account := range r.schedule.Accounts {
+		if !account.PausedUntil.IsZero() && settled.toRun > 0 {
+			logPause(ctx, r.past.history.Pauses[account.Name])
+		}
+	}
 	for i, arm := range s.Arms() {
 		level := zerolog.InfoLevel
 		if i >= maxAnnounced {
 			level = zerolog.DebugLevel
 		}
 		line := log.WithLevel(level)
-		if billing := bound.of(arm).Installation.Billing; billing != "" {
+		if billing := cmp.Or(r.of(arm).Client, &providers.Client{}).Installation.Billing; billing != "" {
 			line.Str("billing", string(billing))
 		}
 		line.Str("job", arm.Job.ID).Str("provider", arm.Label).Int("trials", arm.Len()).

@@ -25,6 +25,8 @@ type Preview struct {
 	Prompt   string
 	Delivery providers.Delivery
 	Billing  providers.Billing
+	// Kept counts the trials that a resumed run would not run again.
+	Kept int
 	// Problem is why the arm could not run on this machine.
 	Problem error
 }
@@ -34,6 +36,9 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 	bound, _ := bind(ctx, s, options.environ()) // each preview carries its own problem
 	var previews []Preview
 	for _, arm := range s.Arms() {
+		if !arm.Chosen() {
+			continue
+		}
 		agent, request := bound.of(arm), s.Trial(arm.Ordinal(0, 0)).Request
 		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
 		if agent.Client != nil {
@@ -46,6 +51,11 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 				if file.Content != "" || file.LinkTo != "" || file.CopyOf != "" {
 					preview.Files = append(preview.Files, file.Path)
 				}
+			}
+		}
+		for i := 0; options.Resume != nil && i < arm.Len(); i++ {
+			if _, runs := options.Resume.match(s.Trial(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)), bound.masker); !runs {
+				preview.Kept++
 			}
 		}
 		previews = append(previews, preview)

@@ -2,42 +2,67 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
+	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/scheduler"
 )
 
-// newSchedule states a suite's limits in the scheduler's terms.
-func newSchedule(s *suite.Suite) *scheduler.Scheduler {
-	schedule := &scheduler.Scheduler{}
-	pools, queues := map[string]int{}, map[string]int{}
-	pool := func(name string, initial scheduler.Pool) int {
-		if _, known := pools[name]; !known {
-			pools[name], schedule.Pools = len(schedule.Pools), append(schedule.Pools, initial)
-		}
-		return pools[name]
-	}
+// startGap keeps a CLI's processes from starting so close together that they collide on its files.
+const startGap = 150 * time.Millisecond
 
-	for _, arm := range s.Arms() {
-		drawsOn := []int{pool("run", scheduler.Pool{Limit: s.Concurrency})}
+// named gives each distinct name a place in a list.
+type named[T any] struct {
+	list   *[]T
+	places map[string]int
+}
+
+func placesIn[T any](list *[]T) named[T] { return named[T]{list, map[string]int{}} }
+
+func (n named[T]) place(name string, initial T) int {
+	if _, known := n.places[name]; !known {
+		n.places[name], *n.list = len(*n.list), append(*n.list, initial)
+	}
+	return n.places[name]
+}
+
+// newSchedule states a suite's limits in the scheduler's terms.
+func newSchedule(s *suite.Suite, pauses map[string]manifest.Pause, now time.Time) *scheduler.Scheduler {
+	schedule := &scheduler.Scheduler{Random: uint64(now.UnixNano()), Budget: scheduler.Budget{USD: s.Budget.USD, Tokens: s.Budget.Tokens}}
+	if s.Budget.Time > 0 {
+		schedule.Budget.Deadline = now.Add(s.Budget.Time)
+	}
+	pools, accounts, queues := placesIn(&schedule.Pools), placesIn(&schedule.Accounts), placesIn(&schedule.Queues)
+
+	for i, arm := range s.Arms() {
+		drawsOn := []int{pools.place("run", scheduler.Pool{Limit: s.Concurrency})}
 		for _, limit := range arm.Limits {
-			drawsOn = append(drawsOn, pool("entry "+limit.Entry, scheduler.Pool{Limit: limit.Concurrency}))
+			drawsOn = append(drawsOn, pools.place("entry "+limit.Entry, scheduler.Pool{Limit: limit.Concurrency, Gap: limit.Gap}))
 		}
-		if can := arm.Provider.Capabilities(); can.StartsAlone {
-			drawsOn = append(drawsOn, pool("CLI "+can.Name, scheduler.Pool{Cold: true}))
+		if arm.Provider.Capabilities().StartsAlone {
+			cli := fmt.Sprint("CLI ", arm.Agent.Use, arm.Agent.Command)
+			drawsOn = append(drawsOn, pools.place(cli, scheduler.Pool{Races: true, Cold: true, Gap: startGap}))
 		}
 		if session := arm.SharedSession(); session != "" { // two at once would each miss the other's turn
-			drawsOn = append(drawsOn, pool("session "+session, scheduler.Pool{Limit: 1}))
+			drawsOn = append(drawsOn, pools.place("session "+session, scheduler.Pool{Limit: 1}))
+		}
+
+		account := accounts.place(arm.Account, scheduler.Account{Name: arm.Account})
+		// Where the pause would outlast max_wait, one attempt shows whether it still holds.
+		if pause := pauses[arm.Account]; pause.Until.After(now) {
+			paused := &schedule.Accounts[account]
+			if paused.Probing = true; pause.Until.Sub(pause.Since) <= arm.MaxWait {
+				paused.PausedUntil, paused.LimitedSince, paused.Stated = pause.Until, pause.Since, true
+			}
 		}
 
 		// By label too, so that the providers of a comparison advance together.
-		key := fmt.Sprint(arm.Label, drawsOn)
-		if _, known := queues[key]; !known {
-			queues[key], schedule.Queues = len(schedule.Queues), append(schedule.Queues, scheduler.Queue{Pools: drawsOn})
-		}
-		queue := &schedule.Queues[queues[key]]
+		place := queues.place(fmt.Sprint(arm.Label, drawsOn, arm.Agent.Key()), scheduler.Queue{Pools: drawsOn, Account: account})
+		queue := &schedule.Queues[place]
 		first := arm.Ordinal(0, 0)
-		queue.Lanes = append(queue.Lanes, scheduler.Lane{First: first, Stride: arm.Ordinal(1, 0) - first, Cases: arm.Job.Cases(), Repeats: arm.Repeat})
+		queue.Lanes = append(queue.Lanes, scheduler.Lane{Arm: i, First: first, Stride: arm.Ordinal(1, 0) - first, Cases: arm.Job.Cases(), Repeats: arm.Repeat})
+		schedule.Arms = append(schedule.Arms, scheduler.Arm{Retries: arm.Retries, MaxWait: arm.MaxWait, MaxErrors: arm.Gate.MaxErrors})
 	}
 	return schedule
 }

@@ -41,6 +41,8 @@ type Capabilities struct {
 	ChoosesAuth bool
 	// Streams says that it reports its progress and its tool calls.
 	Streams bool
+	// CountsTokens says that it reports its usage, and ReportsCost what that costs.
+	CountsTokens, ReportsCost bool
 	// StartsAlone says that its first run must not race others for a login or a database.
 	StartsAlone bool
 	// NeedsCommand says that it runs Setup.Command, and has no executable of its own.

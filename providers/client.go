@@ -3,16 +3,15 @@ package providers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/agentbatch/agentbatch/internal/reaper"
-	"github.com/agentbatch/agentbatch/schema"
 )
 
 // Client makes calls to one agent. It is safe for concurrent use.
@@ -46,6 +45,7 @@ func (c *Client) Probe(ctx context.Context) (err error) {
 // Plan returns what a call would start. Paths under /TMP stand for temporary
 // ones. An error is a request that cannot be served here.
 func (c *Client) Plan(request Request) (Plan, Delivery, error) {
+	request.Disposable = request.Disposable || request.Dir == ""
 	request.Dir, request.Scratch = cmp.Or(request.Dir, filepath.FromSlash("/TMP/work")), filepath.FromSlash("/TMP/scratch")
 	request, delivery, err := c.fit(request)
 	if err != nil {
@@ -67,10 +67,17 @@ func (c *Client) Call(ctx context.Context, request Request) (Result, error) {
 		return result, nil
 	}
 	failure.Provider, failure.ExitCode, failure.StderrTail = c.Capabilities.Name, result.Exit.Code, result.Exit.StderrTail
+	if failure.Kind.IsLimit() && failure.ResetsAt.IsZero() {
+		failure.ResetsAt = resetTime(failure.Message+"\n"+failure.StderrTail, c.now())
+	}
+	failure.Collided = c.Capabilities.StartsAlone && !result.heard && !failure.Kind.AgentsFault() && collision.MatchString(failure.Message+failure.StderrTail)
 	return result, failure
 }
 
+var collision = regexp.MustCompile(`(?i)database (?:table )?is locked|SQLITE_BUSY|server exited before reporting readiness|\.claude\.json\b.* corrupt`)
+
 func (c *Client) call(ctx context.Context, request Request) (Result, *Error) {
+	request.Disposable = request.Disposable || request.Dir == ""
 	if request.Scratch == "" && !c.Capabilities.InProcess {
 		root, err := provideDirectories(&request)
 		defer reaper.Remove(root) //nolint:errcheck // the answer stands
@@ -82,29 +89,62 @@ func (c *Client) call(ctx context.Context, request Request) (Result, *Error) {
 	if err != nil {
 		return Result{}, Errorf(KindSetup, "%v", err)
 	}
+	if request.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, request.Timeout, errTimedOut)
+		defer cancel()
+	}
 	gateway, failure := c.openGateway(ctx, &request)
 	if failure != nil {
 		return Result{}, failure
 	}
 	defer gateway.Close()
 
-	if request.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, request.Timeout, errTimedOut)
-		defer cancel()
-	}
 	talk := &conversation{watch: newWatch(ctx, request, c.Capabilities.Streams), delivery: delivery}
 	defer talk.close()
 	request.Approve = talk.approve
 	talk.session = c.agent.Open(request)
 	failure = talk.hold()
-	talk.result.Exit, talk.result.ToolCalls, talk.result.SchemaMode = talk.session.Close(), talk.calls, delivery.Mode
+	talk.result.Exit, talk.result.SchemaMode = talk.session.Close(), delivery.Mode
+	for _, call := range talk.calls {
+		talk.result.ToolCalls = append(talk.result.ToolCalls, *call)
+	}
+	talk.result.heard = !talk.lastOutput.IsZero()
+	talk.result.ReachedOut = gateway.Called() || c.reachedOut(request, talk)
+	if talk.unlisted > 0 {
+		talk.result.Warn(fmt.Sprintf("%d more tool calls are only in the transcript", talk.unlisted))
+	}
+	if asked, got := request.Model.Name, talk.result.Model; !sameModel(asked, got) {
+		talk.result.Warn(fmt.Sprintf("%s was asked for, and %s answered", asked, got))
+	}
 
 	// Whatever the agent made of it, it did not have the tools it was to be judged with.
 	if err := gateway.Fault(); err != nil && (failure == nil || failure.Kind.AgentsFault()) {
 		failure = Errorf(KindMCP, "%v", err)
 	}
 	return talk.result, failure
+}
+
+// reachedOut goes by what the policy allows. Where a provider does not show its tool calls, only a directory of the caller's counts.
+func (c *Client) reachedOut(request Request, talk *conversation) bool {
+	inPlace := !request.Disposable
+	acted := slices.ContainsFunc(talk.calls, func(call *ToolCall) bool { return call.Status != CallDenied })
+	switch policy := request.Policy; {
+	case c.Capabilities.InProcess:
+		return false
+	case request.Session != "" && talk.result.heard:
+		return true
+	case policy.Unrestricted(), policy == PolicyAsk:
+		return acted || inPlace && !c.Capabilities.Streams
+	default:
+		return acted && inPlace && (policy == PolicyEdit || policy == PolicyWorkspaceWrite)
+	}
+}
+
+// sameModel takes "sonnet" for "claude-sonnet-4-6", and lets the CLI choose where it was asked to.
+func sameModel(asked, got string) bool {
+	asked, _, _ = strings.Cut(strings.ToLower(asked), "[")
+	return got == "" || strings.Contains(strings.ToLower(got), asked) || slices.Contains([]string{"auto", "default", "best", "opusplan"}, asked)
 }
 
 func provideDirectories(request *Request) (root string, err error) {
@@ -122,68 +162,4 @@ func provideDirectories(request *Request) (root string, err error) {
 		request.Dir, err = filepath.EvalSymlinks(request.Dir)
 	}
 	return root, err
-}
-
-// conversation is the turns of one call.
-type conversation struct {
-	*watch
-	session  Session
-	delivery Delivery
-	result   Result
-}
-
-func (c *conversation) hold() *Error {
-	for _, prompt := range slices.Concat([]string{c.request.Prompt}, c.request.Followups) {
-		if failure := c.turn(prompt); failure != nil {
-			return failure
-		}
-	}
-	for c.delivery.schema != nil {
-		var err error
-		switch c.result.JSON, err = c.delivery.schema.Check(c.result.Text); {
-		case err == nil:
-			return nil
-		case errors.Is(err, schema.ErrValidator):
-			return Errorf(KindCheckError, "%v", err)
-		case c.result.Repairs == c.request.Repair:
-			return Errorf(KindSchema, "%v", err)
-		}
-		c.result.Repairs++
-		if failure := c.turn(fmt.Sprintf("That answer does not fit the schema: %v\n\nGive the whole answer again, corrected.", err)); failure != nil {
-			return failure
-		}
-	}
-	return nil
-}
-
-func (c *conversation) turn(prompt string) *Error {
-	c.note(Event{Kind: EventPrompt, Text: prompt})
-	turn, err := c.session.Turn(c.ctx, prompt, c.note)
-	c.result.add(turn)
-
-	failure, typed := errors.AsType[*Error](err)
-	switch stopped := c.interruption(); {
-	case stopped != nil && (stopped.Kind == KindAgentLimit || stopped.Kind == KindOutputLimit || err != nil && !typed):
-		return stopped
-	case typed:
-		return failure
-	case err != nil:
-		return Errorf(KindSetup, "%v", err)
-	case len(turn.Text) > c.request.MaxOutput:
-		return OutputLimit(c.request)
-	}
-
-	c.result.Text, c.result.Answered = strings.ToValidUTF8(turn.Text, "\uFFFD"), true
-	if c.delivery.form != nil {
-		c.result.Text = c.delivery.form.Restore(c.result.Text)
-	}
-	if strings.TrimSpace(turn.Text) == "" {
-		c.result.Warn("the answer is empty")
-	}
-	return nil
-}
-
-// OutputLimit is the error for an answer that is too long.
-func OutputLimit(request Request) *Error {
-	return Errorf(KindOutputLimit, "the answer is longer than max_output, %d bytes", request.MaxOutput)
 }

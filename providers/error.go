@@ -1,6 +1,9 @@
 package providers
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // Error is an attempt that ended without an answer.
 type Error struct {
@@ -10,6 +13,10 @@ type Error struct {
 	// ExitCode is nil if the process did not start, or a signal ended it.
 	ExitCode   *int
 	StderrTail string
+	// ResetsAt is when a limit lifts, if the provider said.
+	ResetsAt time.Time
+	// Collided says that the CLI lost a race with another of its processes, before it reached its model.
+	Collided bool
 }
 
 // Errorf returns an error of the given kind. [Client.Call] fills in the rest.
@@ -52,8 +59,15 @@ const (
 	KindSetup           ErrorKind = "setup"
 )
 
-// KindCancelled is an attempt that its caller cut short.
-const KindCancelled ErrorKind = "cancelled"
+// What the caller cut short, or never began.
+const (
+	KindCancelled    ErrorKind = "cancelled"
+	KindBudget       ErrorKind = "budget"
+	KindProviderDown ErrorKind = "provider_down"
+)
+
+// IsLimit reports whether the kind passes with time.
+func (k ErrorKind) IsLimit() bool { return k == KindRateLimit || k == KindUsageLimit }
 
 // AgentsFault reports whether the kind counts against the agent.
 func (k ErrorKind) AgentsFault() bool {

@@ -37,8 +37,11 @@ func (c *Client) inherit(request *Request) error {
 		}
 		defer root.Close()
 		read := map[string]bool{}
-		for _, name := range project.Instructions {
-			instructions = paragraphs(instructions, readInstructions(root.FS(), name, read))
+		for _, pattern := range project.Instructions {
+			names, _ := fs.Glob(root.FS(), pattern)
+			for _, name := range names {
+				instructions = paragraphs(instructions, readInstructions(root.FS(), name, read))
+			}
 		}
 		for _, dir := range project.Skills {
 			found, _ := fs.Glob(root.FS(), dir+"/*/"+skillFile)

@@ -3,6 +3,7 @@ package providers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -29,6 +30,9 @@ func (c *Client) openGateway(ctx context.Context, request *Request) (*gateway.Ga
 	}
 	g, err := gateway.Open(ctx, upstreams)
 	switch {
+	case errors.Is(context.Cause(ctx), errTimedOut):
+		g.Close()
+		return nil, Errorf(KindMCP, "the MCP servers had not answered within the timeout, %v", request.Timeout)
 	case ctx.Err() != nil:
 		g.Close()
 		return nil, Errorf(KindCancelled, "stopped before it answered")

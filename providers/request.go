@@ -41,6 +41,8 @@ type Request struct {
 
 	// Dir is the agent's working directory. The default is a new empty one.
 	Dir string
+	// Disposable says that Dir is a private one, in which nothing matters afterwards.
+	Disposable bool
 	// Scratch is a private directory outside Dir for the files of the plan. It
 	// need not exist yet. Whoever sets it removes it.
 	Scratch string

@@ -37,6 +37,10 @@ type Result struct {
 	// Warnings are troubles that the agent got past, and changes that the CLI forced on a prompt.
 	Warnings []string
 	Exit     Exit
+	// ReachedOut says that the call may have changed something outside a disposable directory, so that to repeat it is not safe.
+	ReachedOut bool
+
+	heard bool
 }
 
 // Spend counts tokens against a model, which may be unknown.

@@ -3,10 +3,16 @@ package providers
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 )
 
-const maxListedInput = 2000
+const (
+	maxListedInput = 2000
+	maxListedCalls = 2000
+	// maxCalls is far past any real work, and bounds what is remembered of an agent that has run away.
+	maxCalls = 50_000
+)
 
 // watch follows a call's events, and holds it to its limits.
 type watch struct {
@@ -17,13 +23,15 @@ type watch struct {
 	started time.Time
 	idle    *time.Timer
 
-	calls      []ToolCall
-	open       map[string]int // index in calls, by id
-	failures   int
-	said       int // bytes of the message so far
-	lastOutput time.Time
-	lastRetry  string
-	always     map[string]bool
+	calls    []*ToolCall
+	unlisted int
+	open     map[string]*ToolCall // by id
+	failures int
+	// streamed and said are the bytes of the deltas and of the messages since the last tool call.
+	streamed, said int
+	lastOutput     time.Time
+	lastRetry      string
+	always         map[string]bool
 	// unanswered says that the time ran out while the caller was being asked.
 	unanswered bool
 }
@@ -68,18 +76,22 @@ func (w *watch) note(event Event) {
 	}
 	switch event.Kind {
 	case EventRetry: // would keep an outage alive for ever
-		w.lastRetry, w.said = event.Text, 0
+		w.lastRetry, w.streamed, w.said = event.Text, 0, 0
 	case EventDelta:
-		if w.said += len(event.Text); w.said > w.request.MaxOutput {
-			w.stop(OutputLimit(w.request))
-		}
-	case EventMessage, EventPrompt:
-		w.said = 0
+		w.streamed += len(event.Text)
+	case EventMessage:
+		w.said += len(event.Text)
+	case EventPrompt:
+		w.streamed, w.said = 0, 0
 	case EventToolUse:
+		w.streamed, w.said = 0, 0
 		w.begin(event)
 	case EventToolResult, EventDenial:
 		event.Tool = w.end(event)
 	default:
+	}
+	if max(w.streamed, w.said) > w.request.MaxOutput {
+		w.stop(OutputLimit(w.request))
 	}
 	if event.Kind != EventRetry {
 		w.restartIdle()
@@ -90,23 +102,26 @@ func (w *watch) note(event Event) {
 }
 
 func (w *watch) begin(use Event) {
-	call := ToolCall{ID: use.CallID, Tool: use.Tool, Status: CallUnfinished, Subagent: use.Subagent}
-	if len(use.Input) <= maxListedInput {
+	call := &ToolCall{ID: use.CallID, Tool: use.Tool, Status: CallUnfinished, Subagent: use.Subagent}
+	if len(use.Input) <= maxListedInput && w.unlisted == 0 {
 		call.Input = use.Input
 	}
 	if w.open == nil {
-		w.open = map[string]int{}
+		w.open = map[string]*ToolCall{}
 	}
-	w.open[use.CallID], w.calls = len(w.calls), append(w.calls, call)
+	if w.open[use.CallID] = call; len(w.calls) < maxListedCalls {
+		w.calls = append(w.calls, call)
+	} else if w.unlisted++; w.unlisted+len(w.calls) >= maxCalls {
+		w.stop(Errorf(KindAgentLimit, "it made %d tool calls", maxCalls))
+	}
 }
 
 func (w *watch) end(event Event) (tool string) {
-	i, known := w.open[event.CallID]
+	call, known := w.open[event.CallID]
 	if !known {
 		return event.Tool
 	}
 	delete(w.open, event.CallID)
-	call := &w.calls[i]
 	switch w.failures++; {
 	case event.Kind == EventDenial:
 		call.Status = CallDenied
@@ -150,6 +165,7 @@ func (w *watch) approve(ctx context.Context, permission Permission) Decision {
 var (
 	errTimedOut = errors.New("timed out")
 	errIdle     = errors.New("idle")
+	rateLimited = regexp.MustCompile(`(?i)\b429\b|rate.?limit`)
 )
 
 // interruption says why the call was stopped, or returns nil if it was not.
@@ -178,6 +194,9 @@ func (w *watch) stalled(format string, limit time.Duration) *Error {
 	stalled := Errorf(KindStalled, format, limit)
 	if w.lastRetry != "" {
 		stalled.Message += "; the CLI was retrying: " + w.lastRetry
+	}
+	if rateLimited.MatchString(w.lastRetry) {
+		stalled.Kind = KindRateLimit
 	}
 	return stalled
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/agentbatch/agentbatch/internal/reaper"
 )
 
 // fake is an agent that does what its prompt says, a line at a time, with $NAME filled in.
@@ -53,20 +56,50 @@ func act(verb, rest string) error {
 		signal.Ignore(syscall.SIGTERM)
 	case "pid":
 		return os.WriteFile(rest, []byte(strconv.Itoa(os.Getpid())), 0o600)
-	case "spawn": // a child that hangs and holds our output
-		child := exec.Command("fake") //nolint:noctx // it is meant to be left behind
-		child.Stdin, child.Stdout = strings.NewReader("ignore-term\nhang"), os.Stdout
-		if err := child.Start(); err != nil {
-			return err
+	case "spawn", "escape":
+		return spawn(rest, verb == "escape")
+	case "sleep":
+		time.Sleep(time.Duration(number) * time.Millisecond)
+	case "log": // FILE TEXT adds a line
+		path, text, _ := strings.Cut(rest, " ")
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err == nil {
+			_, err = fmt.Fprintln(file, text)
 		}
-		time.Sleep(100 * time.Millisecond)
-		return os.WriteFile(rest, []byte(strconv.Itoa(child.Process.Pid)), 0o600)
+		return errors.Join(err, file.Close())
+	case "unless", "once": // FILE VERB… acts if there is no such file; once also makes it
+		path, then, _ := strings.Cut(rest, " ")
+		if _, err := os.Stat(path); err != nil {
+			if verb == "once" {
+				_ = os.WriteFile(path, nil, 0o600)
+			}
+			verb, rest, _ = strings.Cut(then, " ")
+			return act(verb, rest)
+		}
 	case "crowd":
 		return crowd(strings.Fields(rest))
 	default:
 		return fmt.Errorf("unknown verb %q", verb)
 	}
 	return nil
+}
+
+// spawn leaves a child that hangs, ignores SIGTERM and holds our output. One that escapes
+// is also in a session of its own, with no environment.
+func spawn(pidFile string, escapes bool) error {
+	child := exec.Command("fake") //nolint:noctx // it is meant to be left behind
+	child.Stdin, child.Stdout = strings.NewReader("ignore-term\npid "+pidFile+"\nhang"), os.Stdout
+	if escapes {
+		time.Sleep(200 * time.Millisecond) // as any real CLI takes to start
+		child.SysProcAttr, child.Env = reaper.OwnGroup(), []string{}
+	}
+	err := child.Start()
+	for ; err == nil; time.Sleep(10 * time.Millisecond) {
+		if pid, _ := os.ReadFile(pidFile); len(pid) > 0 {
+			break
+		}
+	}
+	return err
 }
 
 // crowd DIR N waits until N agents have been in DIR together, and fails if there are ever more.

@@ -37,7 +37,7 @@ func runScripts(t *testing.T, dir string) {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", dir), UpdateScripts: *update, RequireExplicitExec: true,
+		Dir: filepath.Join("testdata", dir), UpdateScripts: *update, RequireExplicitExec: true, Deadline: time.Now().Add(5 * time.Minute),
 		Setup: func(env *testscript.Env) error {
 			// Only the test's own programs and the system's, so that no real agent CLI can be found.
 			own, _, _ := strings.Cut(env.Getenv("PATH"), string(os.PathListSeparator))
@@ -46,7 +46,7 @@ func runScripts(t *testing.T, dir string) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": checkJSON, "await": await, "gone": gone},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": checkJSON, "await": await, "gone": gone, "alive": isAlive},
 	})
 }
 
@@ -74,8 +74,8 @@ func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-func eventually(ts *testscript.TestScript, what string, holds func() bool) {
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+func eventually(ts *testscript.TestScript, what string, patience time.Duration, holds func() bool) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting for %s", what)
 		}
@@ -84,15 +84,22 @@ func eventually(ts *testscript.TestScript, what string, holds func() bool) {
 
 // await FILE waits for a file to have content.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	eventually(ts, args[0], func() bool {
+	eventually(ts, args[0], 30*time.Second, func() bool {
 		info, err := os.Stat(ts.MkAbs(args[0]))
 		return err == nil && info.Size() > 0
 	})
 }
 
-// gone FILE waits for the process whose id is in the file to end.
+// gone FILE waits ten seconds for the process whose id is in the file to end.
 func gone(ts *testscript.TestScript, _ bool, args []string) {
 	pid, err := strconv.Atoi(strings.TrimSpace(ts.ReadFile(args[0])))
 	ts.Check(err)
-	eventually(ts, "the end of "+args[0], func() bool { return !alive(pid) })
+	eventually(ts, "the end of "+args[0], 10*time.Second, func() bool { return !alive(pid) })
+}
+
+// alive FILE checks that the process whose id is in the file still runs.
+func isAlive(ts *testscript.TestScript, _ bool, args []string) {
+	if pid, _ := strconv.Atoi(strings.TrimSpace(ts.ReadFile(args[0]))); !alive(pid) {
+		ts.Fatalf("the process in %s has gone", args[0])
+	}
 }

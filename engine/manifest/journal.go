@@ -2,14 +2,17 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // The files of a run directory.
@@ -20,55 +23,108 @@ const (
 
 const syncDelay = 500 * time.Millisecond
 
-// ErrExists is the error for a directory that already holds a run.
-var ErrExists = errors.New("already holds a run")
+const lockFile = "lock"
 
-// entry is a line of the journal. Type says which of its other fields are set.
+// The errors for a directory that cannot take a run.
+var (
+	ErrExists = errors.New("already holds a run")
+	ErrInUse  = errors.New("is being written by another process")
+)
+
+// entry is a line of the journal, before its checksum. Type says which of its other fields are set.
 type entry struct {
 	Type    string     `json:"type"`
 	Ordinal *int       `json:"ordinal,omitempty"`
 	ID      string     `json:"id,omitempty"`
 	At      *time.Time `json:"at,omitempty"`
 	Plan    *Plan      `json:"plan,omitempty"`
-	Result  *Result    `json:"result,omitempty"`
+	Pause   *Pause     `json:"pause,omitempty"`
+	Kept    []Kept     `json:"kept,omitempty"`
+	Digests
+	Result *Result `json:"result,omitempty"`
 }
 
 const (
 	planEntry   = "plan"
+	keepEntry   = "keep"
 	startEntry  = "start"
 	resultEntry = "result"
+	pauseEntry  = "pause"
 	endEntry    = "end"
 )
+
+// Digests say what a result was made from. See suite.Trial.
+type Digests struct {
+	Answer string `json:"digest,omitempty"`
+	Grade  string `json:"grade_digest,omitempty"`
+}
+
+// Pause is an account that has met a limit.
+type Pause struct {
+	Account string    `json:"account"`
+	Since   time.Time `json:"since"`
+	Until   time.Time `json:"until"`
+	Reason  Reason    `json:"reason"`
+}
+
+// Kept gives an earlier invocation's result a place in the latest plan.
+type Kept struct {
+	Ordinal int `json:"ordinal"`
+	Span
+}
 
 // Journal appends to a run's record. It is safe for concurrent use. An entry
 // is with the operating system when its method returns, and on disk within a second.
 type Journal struct {
-	mu      sync.Mutex
+	Dir string
+
+	lock *flock.Flock
+	mu   sync.Mutex
+	// size is where the next entry goes.
+	size    int64
 	file    *os.File
 	syncDue bool
 	failure error // nothing is written after a torn line
 }
 
-// CreateJournal starts a run in dir, which only the user can read.
-func CreateJournal(dir string, plan Plan) (*Journal, error) {
+// OpenJournal makes dir, which only the user can read, and locks it until the journal is closed.
+func OpenJournal(dir string) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(filepath.Join(dir, ManifestFile)); err == nil {
-		return nil, fmt.Errorf("%s %w", dir, ErrExists)
+	lock := flock.New(filepath.Join(dir, lockFile))
+	if locked, err := lock.TryLock(); err != nil || !locked {
+		return nil, fmt.Errorf("%s %w", dir, cmp.Or(err, ErrInUse))
 	}
-	file, err := os.OpenFile(filepath.Join(dir, JournalFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s %w", dir, ErrExists)
-	} else if err != nil {
-		return nil, err
+	file, err := os.OpenFile(filepath.Join(dir, JournalFile), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return &Journal{Dir: dir, file: file, lock: lock}, nil
+}
+
+// HoldsRun reports whether a run has been begun in dir.
+func HoldsRun(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ManifestFile))
+	journal, _ := os.Stat(filepath.Join(dir, JournalFile))
+	return err == nil || journal != nil && journal.Size() > 0
+}
+
+// Begin starts an invocation, with the earlier results that stand in it. It cuts off a torn last line.
+func (j *Journal) Begin(plan Plan, kept []Kept) error {
+	if err := j.file.Truncate(j.size); err != nil {
+		return err
 	}
 	plan.Format = Format
-	j := &Journal{file: file}
-	if err := j.append(entry{Type: planEntry, Plan: &plan}); err != nil {
-		return nil, errors.Join(err, file.Close())
+	err := j.append(entry{Type: planEntry, Plan: &plan})
+	const keptPerLine = 10_000
+	for some := range slices.Chunk(kept, keptPerLine) {
+		err = j.append(entry{Type: keepEntry, Kept: some})
 	}
-	return j, nil
+	if dir, unopened := os.Open(j.Dir); unopened == nil { // a new file is durable only once its directory is
+		_, _ = dir.Sync(), dir.Close()
+	}
+	return err
 }
 
 // Start records that an attempt is about to begin.
@@ -76,16 +132,21 @@ func (j *Journal) Start(ordinal int, id string) error {
 	return j.append(entry{Type: startEntry, Ordinal: &ordinal, ID: id, At: new(time.Now().UTC())})
 }
 
-// Record records how a trial ended.
-func (j *Journal) Record(ordinal int, result *Result) error {
-	return j.append(entry{Type: resultEntry, Ordinal: &ordinal, Result: result})
+// Record records how a trial stands. A later result for the same ordinal replaces it.
+func (j *Journal) Record(ordinal int, digests Digests, result *Result) error {
+	return j.append(entry{Type: resultEntry, Ordinal: &ordinal, Digests: digests, Result: result})
 }
 
-// Close records the end of the run.
-func (j *Journal) Close() error {
-	err := j.append(entry{Type: endEntry, At: new(time.Now().UTC())})
-	return errors.Join(err, j.file.Sync(), j.file.Close())
+// Pause records that an account is paused.
+func (j *Journal) Pause(pause Pause) error { return j.append(entry{Type: pauseEntry, Pause: &pause}) }
+
+// End records the end of an invocation.
+func (j *Journal) End() error {
+	return errors.Join(j.append(entry{Type: endEntry, At: new(time.Now().UTC())}), j.file.Sync())
 }
+
+// Close lets go of the run.
+func (j *Journal) Close() error { return errors.Join(j.file.Close(), j.lock.Close()) }
 
 var lineBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -98,11 +159,14 @@ func (j *Journal) append(e entry) error {
 	if err := encoder.Encode(e); err != nil {
 		return fmt.Errorf("encode a journal entry: %w", err)
 	}
+	line.Truncate(line.Len() - len("}\n"))
+	line.Write(append(seal(line.AvailableBuffer(), line.Bytes()), '\n'))
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.failure == nil {
-		_, j.failure = j.file.Write(line.Bytes())
+		_, j.failure = j.file.WriteAt(line.Bytes(), j.size)
+		j.size += int64(line.Len())
 	}
 	if !j.syncDue {
 		j.syncDue = true

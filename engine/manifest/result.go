@@ -3,7 +3,9 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/agentbatch/agentbatch/providers"
@@ -37,7 +39,7 @@ func (r *Reason) Status() Status {
 	switch {
 	case r == nil:
 		return Passed
-	case r.Kind == providers.KindCancelled:
+	case r.Kind == providers.KindCancelled, r.Kind == providers.KindBudget, r.Kind == providers.KindProviderDown:
 		return Skipped
 	case r.Kind.AgentsFault():
 		return Failed
@@ -71,7 +73,27 @@ type Result struct {
 	ToolCalls     []providers.ToolCall `json:"tool_calls"`
 	SubagentCalls []providers.ToolCall `json:"subagent_calls"`
 	Warnings      []string             `json:"warnings,omitempty"`
-	Attempts      []Attempt            `json:"attempts"`
+	// ResetsAt is when the last limit that it met was to lift.
+	ResetsAt *time.Time `json:"resets_at"`
+	Attempts []Attempt  `json:"attempts"`
+}
+
+// Follow puts the attempts of an earlier result, if there is one, before this one's, and adds what they spent.
+func (r *Result) Follow(earlier *Result) {
+	if earlier == nil || len(earlier.Attempts) == 0 {
+		return
+	}
+	attempts := slices.Clone(earlier.Attempts)
+	if last := &attempts[len(attempts)-1]; last.Reason == nil {
+		last.Reason = earlier.Reason
+	}
+	r.Attempts, r.ResetsAt = append(attempts, r.Attempts...), cmp.Or(r.ResetsAt, earlier.ResetsAt)
+	r.Usage, r.CostUSD, r.DurationMS = r.Usage.Plus(earlier.Usage), providers.Sum(r.CostUSD, earlier.CostUSD), cmp.Or(r.DurationMS, earlier.DurationMS)
+	spent := providers.Result{UsageByModel: r.UsageByModel}
+	for model, usage := range earlier.UsageByModel {
+		spent.Spend(model, usage)
+	}
+	r.UsageByModel = spent.UsageByModel
 }
 
 // Outcome is the part of a result that summaries are made of.
@@ -87,6 +109,10 @@ type Outcome struct {
 // Attempt is one try at a trial.
 type Attempt struct {
 	StartedAt time.Time `json:"started_at"`
+	// Reason is set on an attempt that was not the last word. The result's usage and cost are the sums of its attempts'.
+	Reason  *Reason          `json:"reason,omitempty"`
+	Usage   *providers.Usage `json:"usage,omitempty"`
+	CostUSD *float64         `json:"cost_usd,omitempty"`
 	// ExitCode is nil if no process ran, or a signal ended it.
 	ExitCode   *int   `json:"exit_code"`
 	StderrTail string `json:"stderr_tail"`
@@ -103,6 +129,8 @@ type Run struct {
 	Complete  bool       `json:"complete"`
 	StartedAt time.Time  `json:"started_at"`
 	EndedAt   *time.Time `json:"ended_at"`
+	// Invocations is 1, and 1 more for each resume.
+	Invocations int `json:"invocations"`
 
 	Version     string  `json:"version"`
 	File        string  `json:"file"`
@@ -120,6 +148,8 @@ type Program struct {
 	Executable *string `json:"executable"`
 	Version    *string `json:"version"`
 	Billing    *string `json:"billing"`
+	// EarlierVersions gave some of the results of a run that was resumed.
+	EarlierVersions []string `json:"earlier_versions,omitempty"`
 }
 
 // Plan is what a run sets out to do.
@@ -127,6 +157,12 @@ type Plan struct {
 	Format int   `json:"format"`
 	Run    Run   `json:"run"`
 	Arms   []Arm `json:"arms"`
+	// Ordinals is one more than the highest ordinal.
+	Ordinals int `json:"ordinals"`
+	// Scopes are what the invocations so far have asked for, in the terms of package suite.
+	Scopes json.RawMessage `json:"scopes"`
+	// Owner marks the processes of this invocation.
+	Owner uint64 `json:"owner"`
 }
 
 // Arm is one job on one provider.

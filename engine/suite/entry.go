@@ -15,15 +15,17 @@ import (
 
 // entry is a provider under a name: a built-in one, perhaps tuned, or a variant of another entry.
 type entry struct {
-	name        located
-	use         located
-	executable  located
-	command     []string
-	commandAt   position
-	auth        located
-	aliases     map[string]located
-	concurrency int
-	layer       layer
+	name       located
+	use        located
+	executable located
+	command    []string
+	commandAt  position
+	auth       located
+	aliases    map[string]located
+	account    string
+	prices     Prices
+	limit      Limit
+	layer      layer
 
 	// Once linked, an entry includes all that it takes from the one it uses.
 	state    linkState
@@ -49,7 +51,10 @@ func (l *loader) readEntries(n node) {
 		}
 		e.layer = l.layer(value, "", declarations, map[string]func(node){
 			"use":         func(n node) { e.use, _ = l.located(n) },
-			"concurrency": func(n node) { e.concurrency, _ = l.count(n) },
+			"concurrency": func(n node) { e.limit.Concurrency, _ = l.count(n) },
+			"rate":        func(n node) { e.limit.Gap = l.rate(n) },
+			"account":     func(n node) { e.account, _ = l.word(n) },
+			"price":       func(n node) { e.prices = l.prices(n) },
 			"executable":  func(n node) { e.executable = l.executable(n) },
 			"command":     func(n node) { e.command, e.commandAt = l.argv(n), n.at() },
 			"auth":        func(n node) { e.auth = l.auth(n) },
@@ -152,8 +157,9 @@ func (l *loader) link(e *entry) {
 	}
 	e.state = linking
 	defer func() { e.state = linked }()
-	if e.concurrency > 0 {
-		e.limits = []Limit{{e.name.text, e.concurrency}}
+	if e.limit != (Limit{}) {
+		e.limit.Entry = e.name.text
+		e.limits = []Limit{e.limit}
 	}
 
 	use := cmp.Or(e.use, e.name)
@@ -167,15 +173,19 @@ func (l *loader) link(e *entry) {
 		e.provider, e.executable = base.provider, cmp.Or(e.executable, base.executable)
 		e.layer, e.limits = slices.Concat(base.layer, e.layer), append(e.limits, base.limits...)
 		e.auth, e.missing = cmp.Or(e.auth, base.auth), cmp.Or(e.missing, base.missing)
-		own := e.aliases
-		e.aliases = map[string]located{}
-		maps.Copy(e.aliases, base.aliases)
-		maps.Copy(e.aliases, own)
+		e.account, e.aliases, e.prices = cmp.Or(e.account, base.account), merged(base.aliases, e.aliases), merged(base.prices, e.prices)
 		if e.command == nil {
 			e.command, e.commandAt = base.command, base.commandAt
 		}
 	}
 	l.checkProgram(e)
+}
+
+func merged[M ~map[string]V, V any](under, over M) M {
+	both := M{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
 }
 
 func (v located) is(text string) bool { return v.text == text }

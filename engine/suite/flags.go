@@ -51,7 +51,7 @@ func FlagOf(key string) string { return strings.ReplaceAll(key, "_", "-") }
 func LoadCall(call Call, options Options) (*Suite, error) {
 	return load("call", options, func(l *loader) {
 		l.literal = len(call.Settings["vars"]) == 0
-		values := map[string][]string{"provider": {providers.Auto}, "cwd": {"."}}
+		values := map[string][]string{"provider": {providers.Auto}, "cwd": {"."}, "max_wait": {"0"}}
 		maps.Copy(values, call.Settings)
 		var own layer
 		for _, setting := range allSettings {
@@ -66,6 +66,9 @@ func LoadCall(call Call, options Options) (*Suite, error) {
 		job := &Job{ID: "call"}
 		l.suite.Jobs = []*Job{job}
 		l.resolve(job, own, flag("call"))
+		if len(l.faults) == 0 {
+			l.choose()
+		}
 		l.checkEnviron()
 		l.suite.number()
 	})

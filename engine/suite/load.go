@@ -3,6 +3,8 @@ package suite
 import (
 	"cmp"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -24,6 +26,8 @@ type Options struct {
 	Environ  []string
 	Select   Selection
 	Override Overrides
+	// Earlier are the scopes of the run that is being resumed. Their trials stay in it.
+	Earlier []Scope
 }
 
 // Overrides beat everything in the file. A zero value changes nothing.
@@ -41,6 +45,7 @@ type loader struct {
 
 	// literal takes every template as plain text.
 	literal  bool
+	usdAt    position
 	defaults layer
 	entries  map[string]*entry
 	// used holds the names of the variables that some template reads.
@@ -54,6 +59,7 @@ type loader struct {
 	inlineCases   map[position]*caseSet
 	caseFiles     map[caseFile]*caseSet
 	directories   map[string]*bool
+	contents      map[string]*string
 }
 
 // Load reads a job file and all that it names. The error is of type [Faults].
@@ -82,7 +88,10 @@ func load(path string, options Options, read func(*loader)) (*Suite, error) {
 		templates: map[position]*template{}, promptFiles: map[string]*template{},
 		inlineSchemas: map[position]*schema.Schema{}, schemaFiles: map[string]*schema.Schema{},
 		inlineCases: map[position]*caseSet{}, caseFiles: map[caseFile]*caseSet{}, directories: map[string]*bool{},
+		contents: map[string]*string{},
 	}
+	own := Scope{options.Select, options.Override.Providers, options.Override.Repeat}
+	l.suite.Scopes = append(slices.DeleteFunc(slices.Clone(options.Earlier), func(s Scope) bool { return reflect.DeepEqual(s, own) }), own)
 	read(l)
 	if len(l.faults) > 0 {
 		return nil, l.faults.tidy(path)
@@ -96,6 +105,7 @@ func (l *loader) top(root node) {
 		"name":        func(n node) { l.suite.Name, _ = l.word(n) },
 		"description": func(n node) { l.suite.Description, _ = l.text(n) },
 		"concurrency": func(n node) { l.suite.Concurrency, _ = l.count(n) },
+		"budget":      l.budget,
 		"defaults":    func(n node) { l.defaults = l.layer(n, "", declarations, nil) },
 		"providers":   l.readEntries,
 		"jobs":        func(n node) { jobs = n },
@@ -153,6 +163,7 @@ func (l *loader) jobs(list node) {
 	if len(l.faults) == 0 { // otherwise a name may be missing only because of a fault
 		l.checkForcedVars()
 		l.choose()
+		l.checkBudget()
 	}
 	l.checkEnviron()
 	l.suite.Concurrency = cmp.Or(l.Override.Concurrency, l.suite.Concurrency)

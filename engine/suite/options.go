@@ -3,6 +3,7 @@ package suite
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,32 @@ func (o optionSet) render(vars string) providers.Options {
 		rendered.Field(field).Set(reflect.ValueOf(new(providers.Template(t.render(vars)))))
 	}
 	return rendered.Interface().(providers.Options)
+}
+
+// set returns the options that are not zero, by name.
+func (o optionSet) set() map[string]json.RawMessage {
+	set := map[string]json.RawMessage{}
+	if o.value.IsValid() {
+		for field, value := range o.value.Elem().Fields() {
+			if !value.IsZero() {
+				set[field.Tag.Get("option")], _ = json.Marshal(value.Interface())
+			}
+		}
+	}
+	return set
+}
+
+// files returns the files that the options name, but not the directories, which are there to be changed.
+func (o optionSet) files() (files []string) {
+	if o.value.IsValid() {
+		for _, value := range o.value.Elem().Fields() {
+			paths, _ := reflect.TypeAssert[[]providers.Path](value)
+			for _, path := range paths {
+				files = append(files, string(path))
+			}
+		}
+	}
+	return slices.DeleteFunc(files, isDir)
 }
 
 // options declares each provider's options from the tags of its struct.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -51,7 +52,6 @@ func (l *loader) settle(all layer, can providers.Capabilities) *settings {
 			a.apply(s)
 		}
 	}
-	s.repeat = cmp.Or(l.Override.Repeat, s.repeat)
 	for _, name := range sortedKeys(l.Override.Vars) {
 		s.forcedVars.Set(name, rawjson.Quote(l.Override.Vars[name]))
 	}
@@ -61,7 +61,8 @@ func (l *loader) settle(all layer, can providers.Capabilities) *settings {
 // resolve gives a job an arm for each of its providers.
 func (l *loader) resolve(job *Job, own layer, at position) {
 	base := slices.Concat(l.defaults, own)
-	labels := l.settle(base, providers.Capabilities{}).providers
+	job.written = l.settle(base, providers.Capabilities{}).providers
+	labels := job.written
 	if len(l.Override.Providers) > 0 {
 		for _, label := range labels {
 			l.entryOf(label)
@@ -82,6 +83,7 @@ func (l *loader) resolve(job *Job, own layer, at position) {
 			job.Arms = append(job.Arms, l.arm(job, label, e, own, at))
 		}
 	}
+	l.addEarlierArms(job, own, at)
 	if len(job.Arms) == 0 { // so that its other faults are reported now, too
 		l.checkTemplates(l.settle(base, providers.Capabilities{}), base, at)
 		return
@@ -94,6 +96,22 @@ func (l *loader) resolve(job *Job, own layer, at position) {
 			l.fault(at, `providers %q and %q have different "cases"; the providers of one job share them`, job.Arms[0].Label, arm.Label)
 		}
 	}
+}
+
+// addEarlierArms keeps the providers that a resumed run has had, in their order, unless the file no longer has them.
+func (l *loader) addEarlierArms(job *Job, own layer, at position) {
+	var arms []*Arm
+	for _, scope := range l.Earlier {
+		for _, label := range scope.labels(job) {
+			name, _, _ := strings.Cut(label, ":")
+			if i := slices.IndexFunc(job.Arms, func(arm *Arm) bool { return arm.Label == label }); i >= 0 {
+				arms, job.Arms = append(arms, job.Arms[i]), slices.Delete(job.Arms, i, i+1)
+			} else if e := l.entries[name]; e != nil && e.provider != nil && !slices.ContainsFunc(arms, func(arm *Arm) bool { return arm.Label == label }) {
+				arms = append(arms, l.arm(job, located{label, flag("--provider, in the run so far")}, e, own, at))
+			}
+		}
+	}
+	job.Arms = append(arms, job.Arms...)
 }
 
 // entryOf returns the entry that a label names, if it is sound.
@@ -132,10 +150,16 @@ func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) 
 	arm := &Arm{
 		Job: job, Label: label.text, Provider: e.provider, Repeat: s.repeat, Gate: s.gate, Limits: e.limits, settings: s,
 		Agent:   Agent{Use: can.Name, Executable: e.executable.text, Command: e.command, Auth: providers.Auth(e.auth.text), Env: map[string]string{}, EnvRemove: s.envRemove},
-		Request: s.request,
+		Request: s.request, Retries: s.retries, MaxWait: s.maxWait, Prices: e.prices, Account: cmp.Or(e.account, can.Name),
+	}
+	if can.NeedsCommand {
+		arm.Account = cmp.Or(e.account, e.name.text)
 	}
 	arm.Request.Policy, arm.Request.SuiteDir = can.PolicyOr(s.request.Policy), l.suite.Dir
 	arm.Request.MCPServers, arm.Request.Options = s.mcpServers(), s.options.render("{}")
+	if !arm.Request.Policy.Unrestricted() {
+		arm.Agent.EnvRemove = slices.Concat(s.envRemove, s.serversCredentials())
+	}
 	if s.session != nil {
 		arm.Request.Session = s.session.text
 	}
@@ -157,6 +181,7 @@ func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) 
 			l.fault(cmp.Or(all.place(refusal.Setting), label.at), "%s", refusal.Reason)
 		}
 	}
+	arm.digest = l.digestOf(arm)
 	return arm
 }
 
@@ -184,12 +209,22 @@ func (l *loader) checkEnviron() {
 		return
 	}
 	caller := providers.Env{Inherited: l.Environ}
-	for _, arm := range l.suite.Arms() {
-		for _, value := range arm.settings.references() {
+	check := func(values []located, inArgv bool) {
+		for _, value := range values {
 			for _, match := range envReference.FindAllStringSubmatch(value.text, -1) {
-				if _, set := caller.Lookup(match[1]); !set && match[1] != "" {
+				if read, set := caller.Lookup(match[1]); !set && match[1] != "" {
 					l.fault(value.at.find(match[0]), "environment variable %s is not set", match[1])
+				} else if inArgv && len(read) >= secret.Shortest && !isPath(read) {
+					l.fault(value.at.find(match[0]), `every user of this machine can see a command's arguments; pass %s in the server's "env"`, match[1])
 				}
+			}
+		}
+	}
+	for _, arm := range l.suite.Arms() {
+		if arm.Chosen() {
+			check(arm.settings.references(), false)
+			for _, server := range arm.settings.servers {
+				check(server.words, true)
 			}
 		}
 	}

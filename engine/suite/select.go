@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agentbatch/agentbatch/internal/spell"
@@ -8,24 +9,87 @@ import (
 
 // Selection narrows a suite. Each list that is not empty keeps what matches any of its names.
 type Selection struct {
-	Jobs, Cases, Tags []string
+	Jobs  []string `json:"jobs,omitempty"`
+	Cases []string `json:"cases,omitempty"`
+	Tags  []string `json:"tags,omitempty"`
 	// Limit keeps each job's first cases.
-	Limit int
+	Limit int `json:"limit,omitempty"`
 }
 
-// choose applies the selection. A name that matches nothing is a fault.
+// Scope is the trials that one invocation asks for.
+type Scope struct {
+	Selection
+	Providers []string `json:"providers,omitempty"`
+	Repeat    int      `json:"repeat,omitempty"`
+}
+
+func (s Scope) labels(job *Job) []string {
+	labels := s.Providers
+	if len(labels) == 0 {
+		for _, label := range job.written {
+			labels = append(labels, label.text)
+		}
+	}
+	return labels
+}
+
+// apply notes in each job and arm what the scope takes in, and reports whether that is anything.
+func (s Scope) apply(all []*Job, jobs, tags, cases *filter) (some bool) {
+	for _, job := range all {
+		var taken []bool
+		count := len(job.cases)
+		if len(s.Cases) > 0 || s.Limit > 0 {
+			taken, count = make([]bool, len(job.cases)), 0
+			for i, row := range job.cases {
+				if taken[i] = cases.keeps(row.id) && (s.Limit == 0 || count < s.Limit); taken[i] {
+					count++
+				}
+			}
+		}
+		job.inScope = append(job.inScope, taken)
+		wanted := jobs.keeps(job.ID) && count > 0
+		for _, arm := range job.Arms {
+			repeats := 0
+			if tags.keeps(arm.settings.tags...) && wanted && slices.Contains(s.labels(job), arm.Label) {
+				repeats, some = cmp.Or(s.Repeat, arm.settings.repeat), true
+			}
+			arm.reach = append(arm.reach, repeats)
+			arm.Repeat = slices.Max(arm.reach)
+		}
+	}
+	return some
+}
+
+// prune drops the arms and the cases that no scope takes in.
+func (j *Job) prune() {
+	j.Arms = slices.DeleteFunc(j.Arms, func(arm *Arm) bool { return arm.Repeat == 0 })
+	if slices.ContainsFunc(j.inScope, func(taken []bool) bool { return taken == nil }) {
+		return
+	}
+	var kept []testCase
+	inScope := make([][]bool, len(j.inScope))
+	for i, row := range j.cases {
+		if slices.ContainsFunc(j.inScope, func(taken []bool) bool { return taken[i] }) {
+			kept = append(kept, row)
+			for scope, taken := range j.inScope {
+				inScope[scope] = append(inScope[scope], taken[i])
+			}
+		}
+	}
+	j.cases, j.inScope = kept, inScope
+}
+
+// choose applies the scopes. A name in this invocation's that matches nothing is a fault.
 func (l *loader) choose() {
-	before := len(l.faults)
-	jobs, tags, cases := newFilter(l.Select.Jobs), newFilter(l.Select.Tags), newFilter(l.Select.Cases)
+	before, some := len(l.faults), false
+	var jobs, tags, cases *filter
+	for _, scope := range l.suite.Scopes {
+		jobs, tags, cases = newFilter(scope.Jobs), newFilter(scope.Tags), newFilter(scope.Cases)
+		some = scope.apply(l.suite.Jobs, jobs, tags, cases)
+	}
 	l.suite.Jobs = slices.DeleteFunc(l.suite.Jobs, func(job *Job) bool {
-		job.Arms = slices.DeleteFunc(job.Arms, func(arm *Arm) bool { return !tags.keeps(arm.settings.tags...) })
-		if len(l.Select.Cases) > 0 {
-			job.cases = slices.DeleteFunc(slices.Clone(job.cases), func(row testCase) bool { return !cases.keeps(row.id) })
-		}
-		if limit := l.Select.Limit; limit > 0 && limit < len(job.cases) {
-			job.cases = job.cases[:limit]
-		}
-		return !jobs.keeps(job.ID) || len(job.Arms) == 0 || len(job.cases) == 0
+		job.prune()
+		return len(job.Arms) == 0
 	})
 
 	for kind, f := range map[string]*filter{"job": jobs, "tag": tags, "case": cases} {
@@ -35,7 +99,7 @@ func (l *loader) choose() {
 			}
 		}
 	}
-	if len(l.suite.Jobs) == 0 && len(l.faults) == before {
+	if !some && len(l.faults) == before {
 		l.fault(flag(l.suite.Path), "no trial matches all of --job, --tag and --case")
 	}
 }

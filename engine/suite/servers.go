@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -16,8 +17,8 @@ import (
 type server struct {
 	providers.MCPServer
 	bearer located
-	// references are the values that may read the caller's environment.
-	references []located
+	// references are the values that may read the caller's environment, and so may the command's words.
+	references, words []located
 }
 
 func (s server) String() string { return fmt.Sprint(s.MCPServer, s.bearer.text) }
@@ -53,7 +54,8 @@ func (l *loader) server(n node) (server, bool) {
 		"command": func(n node) {
 			s.Command = l.argv(n)
 			for _, word := range n.items() {
-				text(word)
+				value, _ := l.envValue(word)
+				s.words = append(s.words, value)
 			}
 		},
 		"env": func(n node) { s.Env = texts(n, func(name node) { l.envName(name) }) },
@@ -147,4 +149,22 @@ func (s *settings) references() []located {
 		all = append(append(all, server.references...), server.token(s.env))
 	}
 	return all
+}
+
+var credentialName = regexp.MustCompile(`(?i)token|secret|key|passw|auth`)
+
+// serversCredentials names the variables that are read for the MCP servers, and that the agent has no use for.
+func (s *settings) serversCredentials() (names []string) {
+	for _, server := range s.servers {
+		for _, value := range append(slices.Clone(server.references), server.token(nil)) {
+			for _, match := range envReference.FindAllStringSubmatch(value.text, -1) {
+				isCredential := match[1] != "" && (match[1] == server.bearer.text || credentialName.MatchString(match[1]))
+				if isCredential && len(secret.Names([]string{match[1]})) == 0 { // the CLI may need a model's key
+					names = append(names, match[1])
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

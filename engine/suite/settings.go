@@ -34,6 +34,8 @@ type settings struct {
 	cwd          *template
 	env          map[string]located
 	envRemove    []string
+	retries      int
+	maxWait      time.Duration
 	gate         Gate
 	tags         []string
 }
@@ -41,7 +43,7 @@ type settings struct {
 func defaultSettings() *settings {
 	return &settings{
 		cases: oneEmptyCase, repeat: 1, env: map[string]located{}, varsSetAt: map[string]variableSite{},
-		servers: map[string]server{}, gate: defaultGate,
+		servers: map[string]server{}, gate: defaultGate, maxWait: 6 * time.Hour,
 		request: providers.Request{Timeout: 30 * time.Minute, IdleTimeout: 5 * time.Minute, MaxOutput: providers.DefaultMaxOutput},
 	}
 }
@@ -85,6 +87,8 @@ var allSettings = []Setting{
 	{"idle_timeout", Text, set((*loader).duration, func(s *settings, v time.Duration) { s.request.IdleTimeout = v }), "the longest `duration` of the model's silence; 0 for no limit (default 5m)"},
 	{"max_output", Text, set((*loader).size, func(s *settings, v int) { s.request.MaxOutput = v }), "the largest `size` of an answer (default 10MB)"},
 	{"max_tool_failures", Text, set((*loader).natural, func(s *settings, v int) { s.request.MaxToolFailures = v }), "give up after `N` failed tool calls in a row"},
+	{"retries", Text, set((*loader).natural, func(s *settings, v int) { s.retries = v }), "up to `N` more attempts after an error around the agent"},
+	{"max_wait", Text, set((*loader).duration, func(s *settings, v time.Duration) { s.maxWait = v }), "the longest `duration` that a trial waits for a limit to lift"},
 	{"persist_session", Switch, set((*loader).boolean, func(s *settings, v bool) { s.request.PersistSession = v }), "keep the CLI's session"},
 	{"session", Text, set((*loader).template, func(s *settings, v *template) { s.session = v }), "continue the session with this `id`"},
 	{"options", Tree, options, "an option of one CLI, as `cli.option=value`"},
@@ -102,7 +106,7 @@ var declarations = func() map[string]declaration {
 }()
 
 // reservedKeys belong to the format, and are refused by name so that none is mistaken for a typo.
-var reservedKeys = strings.Fields(`account budget checks isolation max_wait price process rate retries workspace`)
+var reservedKeys = strings.Fields(`checks isolation process workspace`)
 
 func inherit(s *settings, sources []string) {
 	s.request.InheritProject, s.request.InheritUser = slices.Contains(sources, "project"), slices.Contains(sources, "user")

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -19,17 +20,24 @@ type Suite struct {
 	// Path is the job file as it was named, and Dir its directory, absolute.
 	Path, Dir   string
 	Concurrency int
+	Budget      Budget
 	Jobs        []*Job
 	// Inputs are the SHA-256 digests of the files read, by path from Dir.
 	Inputs map[string]string
+	// Scopes are those of the run's earlier invocations, and last this one's.
+	Scopes []Scope
 	trials int
 }
 
 // Job is a prompt with its cases and the providers that answer them.
 type Job struct {
-	ID    string
-	Arms  []*Arm
-	cases []testCase
+	ID   string
+	Arms []*Arm
+	// written are the providers that the file gives it.
+	written []located
+	cases   []testCase
+	// inScope is, for each scope, which of the cases it takes in. Nil is all.
+	inScope [][]bool
 	// first is the ordinal of the job's first trial, and stride the number of trials per case.
 	first, stride int
 }
@@ -47,23 +55,25 @@ type Arm struct {
 	Cwd    string
 	Repeat int
 	Gate   Gate
-	// Limits are the provider entries' bounds on trials in flight.
 	Limits []Limit
+	// Account names the arms that meet a provider's limit together.
+	Account string
+	Retries int
+	MaxWait time.Duration
+	Prices  Prices
 
 	settings *settings
-	offset   int // of its first trial within a case
+	// digest covers the settings that shape an answer.
+	digest string
+	// reach is, for each scope, how many of its repeats that scope takes in.
+	reach  []int
+	offset int // of its first trial within a case
 }
 
 // Gate is what a successful run needs of one arm.
 type Gate struct {
 	PassRate  float64
 	MaxErrors int
-}
-
-// Limit bounds the trials in flight under one provider entry.
-type Limit struct {
-	Entry       string
-	Concurrency int
 }
 
 // Trial is one job, case, provider and repeat, with all that is needed to run it.
@@ -75,12 +85,16 @@ type Trial struct {
 	// Repeat counts from 1.
 	Repeat int
 	Vars   json.RawMessage
-	Agent  Agent
+	// Digest covers all that shapes the answer, and GradeDigest all else that the result depends on.
+	Digest, GradeDigest string
+	// Planned says that some invocation of the run has asked for it, and Chosen that this one does.
+	Planned, Chosen bool
+	Agent           Agent
 	// Request has no Scratch, and no Dir unless the job sets cwd.
 	Request providers.Request
 }
 
-// Len returns the number of trials.
+// Len returns the number of trials. In a resumed run, not all of them need be planned.
 func (s *Suite) Len() int { return s.trials }
 
 // Arms lists the arms of every job, in order.
@@ -106,6 +120,9 @@ func (a *Arm) SharedSession() string {
 	return a.Request.Session
 }
 
+// Chosen reports whether this invocation asks for any of the arm's trials.
+func (a *Arm) Chosen() bool { return len(a.reach) == 0 || a.reach[len(a.reach)-1] > 0 }
+
 // Graded reports whether an answer can be wrong.
 func (a *Arm) Graded() bool { return a.Request.Schema != nil }
 
@@ -120,7 +137,8 @@ var idEscaper = strings.NewReplacer("/", "%2F", "%2F", "%252F", "%25", "%2525")
 // Trial renders the trial at an ordinal. Trials are ordered by job, case, provider and repeat.
 func (s *Suite) Trial(ordinal int) Trial {
 	job := s.Jobs[sort.Search(len(s.Jobs), func(i int) bool { return s.Jobs[i].first > ordinal })-1]
-	row, within := job.cases[(ordinal-job.first)/job.stride], (ordinal-job.first)%job.stride
+	index, within := (ordinal-job.first)/job.stride, (ordinal-job.first)%job.stride
+	row := job.cases[index]
 	arm := job.Arms[sort.Search(len(job.Arms), func(i int) bool { return job.Arms[i].offset > within })-1]
 
 	vars := arm.settings.varsFor(row)
@@ -144,6 +162,11 @@ func (s *Suite) Trial(ordinal int) Trial {
 	if len(arm.settings.options.templates) > 0 {
 		request.Options = arm.settings.options.render(vars)
 	}
+	for scope, repeats := range arm.reach {
+		trial.Chosen = trial.Repeat <= repeats && (job.inScope[scope] == nil || job.inScope[scope][index])
+		trial.Planned = trial.Planned || trial.Chosen
+	}
+	trial.Digest, trial.GradeDigest = arm.digests(trial)
 	return trial
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -33,6 +34,7 @@ var singulars = []string{"followup", "var", "skill", "option", "mcp-server"}
 type callFlags struct {
 	call                 suite.Call
 	json, events, dryRun bool
+	readStdin            bool
 }
 
 func newCallCommand(p Process) *cobra.Command {
@@ -126,7 +128,7 @@ func (f *callFlags) takePrompt(p Process, args []string) error {
 	if err != nil {
 		return fmt.Errorf("the prompt on stdin: %w", err)
 	}
-	settings["prompt"] = []string{string(text)}
+	settings["prompt"], f.readStdin = []string{string(text)}, true
 	return nil
 }
 
@@ -137,6 +139,10 @@ func (f *callFlags) run(ctx context.Context, c *console, s *suite.Suite, options
 	result, err := engine.Call(ctx, s, options)
 	if err == nil {
 		f.print(c, result, zerolog.Ctx(ctx), s.Arms()[0].Request.Keeps())
+	}
+	// It is not read beside a prompt, because a pipe that is merely inherited may never end.
+	if file, _ := c.Stdin.(*os.File); !c.asks && !f.readStdin && terminal.HasInput(file) {
+		zerolog.Ctx(ctx).Warn().Msg("stdin was not sent, because there was a prompt; to send it, give your own words as --system-prompt")
 	}
 	if signalled, ok := errors.AsType[signalError](context.Cause(ctx)); ok {
 		return &exitError{code: signalled.exitCode()}

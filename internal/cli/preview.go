@@ -28,6 +28,9 @@ func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 		if preview.Problem != nil {
 			field("CANNOT RUN", preview.Problem.Error())
 		}
+		if preview.Kept > 0 {
+			field("to run", terminal.Count(arm.Len()-preview.Kept, "trial"))
+		}
 		field("policy", string(arm.Request.Policy))
 		field("directory", cmp.Or(arm.Cwd, "a new empty one"))
 		field("billing", string(preview.Billing))

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -19,11 +22,12 @@ import (
 )
 
 type runFlags struct {
-	load   suite.Options
-	vars   []string
-	out    string
-	dryRun bool
-	events bool
+	load             suite.Options
+	vars             []string
+	out              string
+	dryRun           bool
+	events           bool
+	resume, failFast bool
 }
 
 func newRunCommand(p Process) *cobra.Command {
@@ -36,6 +40,7 @@ func newRunCommand(p Process) *cobra.Command {
 Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 3 the run is incomplete, 130 or 143 a signal stopped it.`,
 		Example: `  agentbatch run suite.yaml --dry-run
+  agentbatch run suite.yaml --resume
   agentbatch run suite.yaml --limit 5 --provider claude:haiku
   agentbatch run suite.yaml --provider claude,codex --repeat 3 --out results`,
 		Args: needs("one job file", cobra.ExactArgs(1)),
@@ -43,11 +48,14 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 			if err := f.check(cmd); err != nil {
 				return err
 			}
-			s, err := suite.Load(args[0], f.load)
+			options := engine.Options{Dir: f.out, Environ: f.load.Environ, FailFast: f.failFast}
+			s, err := f.open(args[0], &options)
+			if options.Resume != nil {
+				defer options.Resume.Close() //nolint:errcheck // the journal is synced by then
+			}
 			if err != nil {
 				return err
 			}
-			options := engine.Options{Dir: f.out, Environ: f.load.Environ}
 			if f.dryRun {
 				printPreviews(p.Stdout, s, engine.DryRun(cmd.Context(), s, options))
 				return nil
@@ -58,6 +66,8 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.out, "out", "", "write the run to this `directory` (default .agentbatch/runs/NAME-TIME)")
+	flags.BoolVar(&f.resume, "resume", false, "go on with the run in --out, or with this file's latest: run what is missing, changed or had an error")
+	flags.BoolVar(&f.failFast, "fail-fast", false, "start nothing more once a trial has failed or had an error")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the trial count, policies and commands, and run nothing")
 	flags.BoolVar(&f.events, "events", false, "print each event and result on stdout as a line of JSON")
 	flags.StringSliceVar(&f.load.Select.Jobs, "job", nil, "run only the jobs with these `ids`")
@@ -69,6 +79,24 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.IntVar(&f.load.Override.Concurrency, "concurrency", 0, "keep at most `N` trials in flight")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a variable in every case, as `name=value`")
 	return cmd
+}
+
+// open loads the job file and, under --resume, opens its run.
+func (f *runFlags) open(path string, options *engine.Options) (*suite.Suite, error) {
+	if !f.resume || f.out != "" && !manifest.HoldsRun(f.out) {
+		return suite.Load(path, f.load)
+	}
+	var err error
+	if f.out == "" {
+		if f.out, err = engine.Latest(path); err != nil {
+			return nil, fmt.Errorf("--resume: %w; name the run with --out", err)
+		}
+	}
+	if options.Resume, err = engine.Reopen(f.out); err != nil {
+		return nil, err
+	}
+	f.load.Earlier = options.Resume.Scopes
+	return suite.Load(path, f.load)
 }
 
 // check refuses the values that would otherwise read as "not given", such as an unset shell variable's.
@@ -100,6 +128,7 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	defer release()
 	c.connect(&options)
 	progress := newProgress(zerolog.Ctx(ctx), s.Len())
+	options.OnBegin = func(trials int) { progress.trials = trials }
 	options.OnResult = func(result *manifest.Result) {
 		if progress.note(result); c.events {
 			c.result(result)
@@ -110,6 +139,9 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	if err == nil {
 		report.Text(c.prose(), outcome.Overview)
 		fmt.Fprintln(c.prose(), "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
+		if !outcome.Run.Complete {
+			fmt.Fprintln(c.prose(), "To go on:", terminal.Line(resumeCommand(c.Args, outcome.Dir)))
+		}
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)
@@ -117,7 +149,7 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	case wasSignalled:
 		return &exitError{signalled.exitCode(), err}
 	case errors.Is(err, manifest.ErrExists):
-		return fmt.Errorf("%w; choose another --out", err)
+		return fmt.Errorf("%w; go on with it with --resume, or choose another --out", err)
 	case neverBegan:
 		return err
 	case err != nil || !outcome.Run.Complete:
@@ -126,4 +158,15 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 		return &exitError{code: exitGateMissed}
 	}
 	return nil
+}
+
+func resumeCommand(args []string, dir string) string {
+	words := append([]string{"agentbatch"}, args...)
+	if !slices.Contains(args, "--resume") {
+		words = append(words, "--resume")
+	}
+	if !slices.ContainsFunc(args, func(word string) bool { return word == "--out" || strings.HasPrefix(word, "--out=") }) {
+		words = append(words, "--out", dir)
+	}
+	return shellescape.QuoteCommand(words)
 }

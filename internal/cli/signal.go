@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"github.com/rs/zerolog"
+
+	"github.com/agentbatch/agentbatch/internal/reaper"
 )
 
 // signalError is the cause of a run's cancellation.
@@ -15,7 +17,8 @@ type signalError struct{ signal syscall.Signal }
 func (e signalError) Error() string { return e.signal.String() }
 func (e signalError) exitCode() int { return 128 + int(e.signal) }
 
-// stopOnSignal cancels the context on the first signal. A second has its usual effect.
+// stopOnSignal cancels the context on the first signal. A second kills the agents
+// that are still ending, and a third has its usual effect.
 func stopOnSignal(ctx context.Context) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	received := make(chan os.Signal, 1)
@@ -28,17 +31,25 @@ func stopOnSignal(ctx context.Context) (_ context.Context, release func()) {
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 
+	released := make(chan struct{})
 	go func() {
 		defer signal.Stop(received)
 		select {
 		case s := <-received:
-			zerolog.Ctx(ctx).Warn().Stringer("signal", s).Msg("stopping what is in flight")
+			zerolog.Ctx(ctx).Warn().Stringer("signal", s).Msg("stopping what is in flight; a second signal forces it")
 			cancel(signalError{s.(syscall.Signal)})
-		case <-ctx.Done():
+		case <-released:
+		}
+		select {
+		case <-received:
+			signal.Stop(received)
+			reaper.Owner().EndAll(0)
+		case <-released:
 		}
 	}()
 	return ctx, func() {
 		signal.Stop(brokenPipe)
+		close(released)
 		cancel(nil)
 	}
 }

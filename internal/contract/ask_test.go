@@ -58,6 +58,7 @@ func checkAnswers(m *machine, flags ...string) manifest.Result {
 		m.Fatalf("the questions are %v, want 3", questions)
 	}
 	equal(m, "the question shows the command", strings.Contains(questions[1].Get("command").Str, "touch rejected"), true)
+	equal(m, "the tool has the CLI's name", questions[0].Get("toolName").Str != "execute", true)
 	equal(m, "calls", statuses(result.ToolCalls), "ok denied ok ok")
 	equal(m, "files", fmt.Sprint(m.Has("work/once"), m.Has("work/rejected"), m.Has("work/always"), m.Has("work/unasked")), "true false true true")
 	equal(m, "text", known(result.Text), "OK")
@@ -120,4 +121,10 @@ func TestACPErrorsAreNoAnswers(t *testing.T) {
 		_, result := m.answering(nil, asACP(m, agent)...)
 		m.want(result, manifest.Errored, providers.KindAuth)
 	})
+}
+
+func TestACommandInThePromptIsTextOverACP(t *testing.T) {
+	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return ok }, gemini)
+	result := m.trial("gemini", "prompt: /init, policy: ask, cwd: .")
+	equal(m, "text, warnings and file", fmt.Sprint(known(result.Text), len(result.Warnings), m.Has("suite/GEMINI.md")), "OK1 false")
 }

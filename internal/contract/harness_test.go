@@ -54,6 +54,12 @@ func pathWithCLIs(t *testing.T) string {
 
 func newMachine(t *testing.T, script modelsim.Script, agents ...agentCLI) *machine {
 	t.Helper()
+	t.Parallel()
+	return newSerialMachine(t, script, agents...)
+}
+
+func newSerialMachine(t *testing.T, script modelsim.Script, agents ...agentCLI) *machine {
+	t.Helper()
 	if runtime.GOOS == "windows" {
 		t.Skip("needs symbolic links")
 	}
@@ -62,7 +68,6 @@ func newMachine(t *testing.T, script modelsim.Script, agents ...agentCLI) *machi
 	if slices.ContainsFunc(agents, func(a agentCLI) bool { return fakes[a.Name] == nil }) {
 		path += string(os.PathListSeparator) + pathWithCLIs(t)
 	}
-	t.Parallel()
 	simulated, err := verify.NewMachine(home, path, script)
 	must(t, err)
 	t.Cleanup(simulated.Close)

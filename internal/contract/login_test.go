@@ -12,6 +12,7 @@ import (
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/modelsim"
 	"github.com/agentbatch/agentbatch/internal/verify"
+	"github.com/agentbatch/agentbatch/providers"
 )
 
 func TestAStrayKeyDoesNotTakeOverTheLogin(t *testing.T) {
@@ -91,4 +92,15 @@ func TestDoctor(t *testing.T) {
 	stdout, code = m.agentbatch(nil, "doctor", "--verify", "claude", "--executable", m.Path("drifted"))
 	equal(m, "exit code after drift", code, 1)
 	equal(m, "the breach is named", strings.Contains(stdout, "ran the user's hook"), true)
+}
+
+func TestADeadLoginStopsItsProviderWithOneMessage(t *testing.T) {
+	forEach(t, allCLIs, always(modelsim.Reply{Failure: modelsim.Unauthorized}), func(m *machine, agent agentCLI) {
+		stored, code := m.run("jobs: [{id: job, prompt: Hello, repeat: 100, provider: " + agent.Name + "}]")
+		equal(m, "exit code", code, 3)
+		equal(m, "trials", stored.Summary.Counts, manifest.Counts{Total: 100, Errored: 1, Skipped: 99})
+		m.want(stored.Results[0], manifest.Errored, providers.KindAuth)
+		m.want(stored.Results[99], manifest.Skipped, providers.KindProviderDown)
+		equal(m, "attempts", len(stored.Results[0].Attempts), 2)
+	})
 }

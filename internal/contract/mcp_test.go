@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -62,4 +63,13 @@ func TestAnMCPServerThatCannotServeIsAnError(t *testing.T) {
 			t.Errorf("%s: the reason is %q, want %q in it", server, result.Reason.Message, want)
 		}
 	}
+}
+
+func TestAServersTokenIsKeptFromTheAgent(t *testing.T) {
+	forEach(t, []agentCLI{claude}, calling(func(a agentCLI) []modelsim.Call { return []modelsim.Call{a.Shell("env")} }), func(m *machine, agent agentCLI) {
+		m.Env = append(m.Env, "KB=dummy-bearer-token")
+		m.trial(agent.Name, "prompt: Hello, policy: workspace-write, mcp_servers: {kb: {url: $URL/mcp, bearer_token_env: KB}}")
+		printed := m.lastRequest().ToolResults[0]
+		equal(m, "it saw its variables, and the token", fmt.Sprint(strings.Contains(printed, "LANG="), strings.Contains(printed, "dummy-bearer")), "true false")
+	})
 }

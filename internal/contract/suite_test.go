@@ -18,13 +18,13 @@ func TestOneSuiteOnEveryCLI(t *testing.T) {
 			return modelsim.Reply{JSON: `{"label":"bug"}`}
 		case r.Says("dark mode"):
 			return modelsim.Reply{JSON: `{"label":"nice to have"}`}
-		case r.Says("locked out"):
-			return modelsim.Reply{Failure: modelsim.Unauthorized}
+		case r.Says("very long"):
+			return modelsim.Reply{Failure: modelsim.PromptTooLong}
 		default:
 			return modelsim.Reply{Hang: true}
 		}
 	}, allCLIs...)
-	m.Write("suite/issues.csv", "id,title\nright,It crashes on start\nwrong,\"Add dark mode, please\"\ndenied,I am locked out\nhung,It never ends\n")
+	m.Write("suite/issues.csv", "id,title\nright,It crashes on start\nwrong,\"Add dark mode, please\"\nrefused,It is very long\nhung,It never ends\n")
 	m.Write("suite/label.json", `{"type": "object", "properties": {"label": {"enum": ["bug", "feature"]}}, "required": ["label"]}`)
 	stored, code := m.run(`
 concurrency: 9
@@ -34,7 +34,7 @@ jobs:
     prompt: "Label this issue: {{ title }}"
     cases: issues.csv
     schema: label.json
-    timeout: 60s
+    timeout: 40s
 `)
 
 	equal(m, "exit code", code, 3)
@@ -50,14 +50,14 @@ jobs:
 			m.want(result, manifest.Failed, providers.KindSchema)
 			equal(m, "the reason names the place", strings.HasPrefix(result.Reason.Message, "at /label:"), true)
 		case 2:
-			m.want(result, manifest.Errored, providers.KindAuth)
+			m.want(result, manifest.Errored, providers.KindInvalidRequest)
 		case 3: // silence is the service's fault, where a CLI lets us see it
 			if agent.Name == devin.Name {
 				m.want(result, manifest.Failed, providers.KindTimeout)
 			} else {
 				m.want(result, manifest.Errored, providers.KindStalled)
 			}
-			equal(m, "it ran until its timeout", *result.DurationMS >= 60_000, true)
+			equal(m, "it ran until its timeout", *result.DurationMS >= 40_000, true)
 		}
 	}
 	for _, provider := range builtin.Providers() {

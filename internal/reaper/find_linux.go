@@ -22,7 +22,7 @@ func stamp(pid int, mark Mark) {
 func (t Tree) find() (found []int) {
 	for pid := range t.candidates() {
 		var limit unix.Rlimit
-		if _, isLeader := leaders.Load(pid); isLeader || pid == self || unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) != nil {
+		if _, isLeader := leaders.Load(pid); isLeader && t.leader != 0 || pid == self || unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) != nil {
 			continue
 		}
 		stamped, dir := Mark(limit.Cur), "/proc/"+strconv.Itoa(pid)
@@ -30,7 +30,7 @@ func (t Tree) find() (found []int) {
 			if isLiveProcess(dir, pid) {
 				found = append(found, pid)
 			}
-		} else if !owner.covers(stamped) { // it may have been forked before its parent was stamped
+		} else if !owner.covers(stamped) || t.leader == 0 { // it may have been forked before its parent was stamped
 			if variables, _ := os.ReadFile(dir + "/environ"); t.mark.in(variables, "\x00") && isLiveProcess(dir, pid) {
 				found = append(found, pid)
 			}

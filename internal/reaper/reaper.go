@@ -33,6 +33,16 @@ func NewMark() Mark {
 	return owner | Mark(serials.Add(1))
 }
 
+// Owner returns the mark that covers every tree of this process.
+func Owner() Mark { return owner }
+
+// EndAll ends every tree of an owner, which may be a process that is long gone.
+func (m Mark) EndAll(grace time.Duration) {
+	if m>>serialBits != 0 {
+		Tree{mark: m >> serialBits << serialBits}.End(grace)
+	}
+}
+
 // Variable is the mark as an entry of the environment. A run inside a run adds its own, and keeps the outer one.
 func (m Mark) Variable() string { return m.prefix() + strconv.FormatUint(uint64(uint32(m)), 10) }
 

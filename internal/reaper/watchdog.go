@@ -40,7 +40,7 @@ func watch(mark Mark, input io.Reader) {
 			dirs[dir] = true
 		}
 	}
-	Tree{mark: mark}.End(lastGrace)
+	mark.EndAll(lastGrace)
 	for dir := range dirs {
 		_ = RemoveAll(dir)
 	}

@@ -29,6 +29,8 @@ var abilities = []struct {
 	{"inherit", providers.Capabilities.Inherits},
 	{"sessions", func(c providers.Capabilities) bool { return c.Sessions }},
 	{"live events", func(c providers.Capabilities) bool { return c.Streams }},
+	{"tokens", func(c providers.Capabilities) bool { return c.CountsTokens }},
+	{"cost", func(c providers.Capabilities) bool { return c.ReportsCost }},
 	{"auth", func(c providers.Capabilities) bool { return c.ChoosesAuth }},
 }
 

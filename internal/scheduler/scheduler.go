@@ -1,117 +1,212 @@
-// Package scheduler decides which trial starts next. It is a state machine
-// over trial ordinals, with no goroutines, clock, I/O or maps: the same events
-// always give the same actions, and its state is plain data.
+// Package scheduler decides which trial starts next, and what follows an attempt.
+// It is a state machine over trial ordinals, with no goroutines, clock, I/O or
+// maps: the same events always give the same actions, and its state is plain data.
 package scheduler
 
-import "slices"
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/agentbatch/agentbatch/providers"
+)
 
 // Scheduler admits trials under the run's and the providers' limits.
 type Scheduler struct {
-	Pools  []Pool
-	Queues []Queue
+	Pools    []Pool
+	Accounts []Account
+	Queues   []Queue
+	Arms     []Arm
+	// Settled holds the ordinals that are not to be run.
+	Settled  Set
+	Budget   Budget
+	FailFast bool
+
 	// Turn is the queue that is asked first for the next slot.
-	Turn int
-}
-
-// Pool bounds the trials in flight of the queues that share it.
-type Pool struct {
-	// Limit is the bound, or 0 for none.
-	Limit int
-	// Cold holds the bound at 1 until a trial has heard from its model.
-	Cold    bool
+	Turn    int
 	Running int
+	// Random is the state of the jitter. Any value will do.
+	Random uint64
+	// Stopped is why nothing more starts.
+	Stopped   *Reason
+	Abandoned []Abandoned
+
+	actions []Action
 }
 
-// Queue holds the lanes that draw on the same pools, so that a full pool is
-// passed over in one step however many jobs wait for it.
-type Queue struct {
-	Pools []int
-	// Lanes take turns, so that a half-finished run is balanced.
-	Lanes []Lane
+// Budget ends a run. A zero field is no limit.
+type Budget struct {
+	USD      float64
+	Tokens   int64
+	Deadline time.Time
+
+	SpentUSD    float64
+	SpentTokens int64
 }
 
-// Lane is the trials of one job on one provider. It starts every case once before it repeats any.
-type Lane struct {
-	// First is the ordinal of its first trial, and Stride the distance from one case to the next.
-	First, Stride  int
-	Cases, Repeats int
-	Started        int
+// Arm is the rules of one job on one provider.
+type Arm struct {
+	Retries int
+	MaxWait time.Duration
+	// MaxErrors is how many errors its gate allows.
+	MaxErrors int
+	Streak    Streak
+}
+
+// Trial is a trial that has been admitted, with what it has used up.
+type Trial struct {
+	Ordinal, Queue, Arm int
+	// Retries are the user's, and Reprieves the free ones after a race for a login or a database.
+	Retries, Reprieves int
+	// NotBefore holds a retry back. LimitedSince is when it first met a limit.
+	NotBefore, LimitedSince time.Time
+	// Epoch is its account's when it started. Alone says that nothing else of its CLI was running.
+	Epoch int
+	Alone bool
 }
 
 // Event is something that happened.
 type Event struct {
-	Kind  EventKind
-	Trial Trial
+	Kind    EventKind
+	Trial   Trial
+	Outcome Outcome
 }
 
 // EventKind tells events apart.
 type EventKind int
 
 const (
-	// Began starts the run.
-	Began EventKind = iota
+	// Woke starts the run, and comes again at each [Scheduler.Wake].
+	Woke EventKind = iota
 	// Heard says that a trial's model has begun to answer.
 	Heard
-	// Finished says that a trial's result is recorded.
-	Finished
+	// Ended says that an attempt's result is recorded.
+	Ended
+	// Cancelled stops the run.
+	Cancelled
 )
 
-// Trial is a trial that has been admitted.
-type Trial struct {
-	Ordinal int
-	Queue   int
+// Reason says why a trial has no answer.
+type Reason struct {
+	Kind    providers.ErrorKind
+	Message string
 }
 
-// Step takes in an event and returns the trials to start.
-func (s *Scheduler) Step(event Event) []Trial {
-	if event.Kind != Began {
-		for _, i := range s.Queues[event.Trial.Queue].Pools {
-			s.Pools[i].Cold = false
-			if event.Kind == Finished {
-				s.Pools[i].Running--
-			}
-		}
-	}
+// Action is something for the engine to do.
+type Action struct {
+	Kind  ActionKind
+	Trial Trial
+	// Reason is the cause of a pause or a halt.
+	Reason Reason
+}
 
-	var start []Trial
+// ActionKind tells actions apart.
+type ActionKind int
+
+const (
+	// Start makes an attempt.
+	Start ActionKind = iota
+	// Close says that the trial's last result stands.
+	Close
+	// Pause says that the account of the trial's queue has been paused.
+	Pause
+	// Halt says that trials have been given up: the run's, or those of the trial's provider.
+	Halt
+)
+
+// Step takes in an event and returns what to do. The slice is valid until the next step.
+func (s *Scheduler) Step(now time.Time, event Event) []Action {
+	s.actions = s.actions[:0]
+	switch event.Kind {
+	case Heard:
+		s.heard(event.Trial)
+	case Ended:
+		s.ended(now, event.Trial, event.Outcome)
+	case Cancelled:
+		s.stop(Reason{providers.KindCancelled, "the run was stopped"})
+	case Woke:
+	}
+	if spent := s.Budget.spent(now); spent != "" {
+		s.stop(Reason{providers.KindBudget, "the budget of " + spent + " is spent"})
+	}
+	s.admit(now)
+	return s.actions
+}
+
+func (s *Scheduler) act(kind ActionKind, trial Trial, reason Reason) {
+	s.actions = append(s.actions, Action{kind, trial, reason})
+}
+
+func (b Budget) spent(now time.Time) string {
+	switch {
+	case b.USD > 0 && b.SpentUSD >= b.USD*(1-1e-9): // ten times 0.1 is a little less than 1
+		return fmt.Sprintf("$%g", b.USD)
+	case b.Tokens > 0 && b.SpentTokens >= b.Tokens:
+		return fmt.Sprint(b.Tokens, " tokens")
+	case !b.Deadline.IsZero() && !now.Before(b.Deadline):
+		return "time"
+	default:
+		return ""
+	}
+}
+
+func (s *Scheduler) admit(now time.Time) {
 	for passed := 0; passed < len(s.Queues); passed++ {
 		turn := (s.Turn + passed) % len(s.Queues)
 		queue := &s.Queues[turn]
-		if len(queue.Lanes) == 0 || slices.ContainsFunc(queue.Pools, s.isFull) {
+		account := &s.Accounts[queue.Account]
+		if !account.admits(now) || slices.ContainsFunc(queue.Pools, func(i int) bool { return !s.Pools[i].admits(now) }) {
 			continue
 		}
-		for _, i := range queue.Pools {
-			s.Pools[i].Running++
+		trial, ready := queue.take(now, s.Settled)
+		if !ready {
+			continue
 		}
-		start = append(start, Trial{queue.take(), turn})
+		trial.Queue, trial.Epoch, trial.Alone = turn, account.start(), false
+		for _, i := range queue.Pools {
+			trial.Alone = s.Pools[i].start(now) || trial.Alone
+		}
+		s.Running++
+		s.act(Start, trial, Reason{})
 		s.Turn, passed = turn+1, -1
 	}
-	return start
 }
 
-func (s *Scheduler) isFull(i int) bool {
-	pool := s.Pools[i]
-	return pool.Cold && pool.Running > 0 || pool.Limit > 0 && pool.Running >= pool.Limit
+// Done reports whether there is nothing left to run or to wait for.
+func (s *Scheduler) Done() bool {
+	return s.Running == 0 && !slices.ContainsFunc(s.Queues, func(q Queue) bool { return q.hasWork(s.Settled) })
 }
 
-// Abandon gives up the trials that have not started, and yields their ordinals.
-func (s *Scheduler) Abandon(yield func(ordinal int) bool) {
-	for i := range s.Queues {
-		for queue := &s.Queues[i]; len(queue.Lanes) > 0; {
-			if !yield(queue.take()) {
-				return
-			}
+// Wake returns when time alone may let a trial start or end the run, or else the zero time.
+func (s *Scheduler) Wake(now time.Time) (wake time.Time) {
+	consider := func(at time.Time) {
+		if at.After(now) && (wake.IsZero() || at.Before(wake)) {
+			wake = at
 		}
 	}
+	consider(s.Budget.Deadline)
+	for _, pool := range s.Pools {
+		consider(pool.NextAt)
+	}
+	for _, account := range s.Accounts {
+		consider(account.PausedUntil)
+	}
+	for _, queue := range s.Queues {
+		for _, trial := range queue.Waiting {
+			consider(trial.NotBefore)
+		}
+	}
+	return wake
 }
 
-func (q *Queue) take() (ordinal int) {
-	lane := q.Lanes[0]
-	ordinal = lane.First + lane.Started%lane.Cases*lane.Stride + lane.Started/lane.Cases
-	lane.Started++
-	q.Lanes = q.Lanes[1:]
-	if lane.Started < lane.Cases*lane.Repeats {
-		q.Lanes = append(q.Lanes, lane)
-	}
-	return ordinal
+// jitter returns about d, so that those who failed together do not come back together.
+func (s *Scheduler) jitter(d time.Duration) time.Duration {
+	s.Random++
+	return d*3/4 + time.Duration(rand.New(rand.NewPCG(s.Random, 0)).Int64N(int64(d/2)+1))
+}
+
+// backoff doubles from a second.
+func (s *Scheduler) backoff(failures int, longest time.Duration) time.Duration {
+	return s.jitter(min(time.Second<<min(failures, 20), longest))
 }

@@ -14,8 +14,8 @@ import (
 // Mask stands where a secret was.
 const Mask = "***"
 
-// shortest keeps values such as "1" or "true" from being masked wherever they occur.
-const shortest = 8
+// Shortest keeps values such as "1" or "true" from being masked wherever they occur.
+const Shortest = 8
 
 // modelCredential is narrow on purpose: masking POSTGRES_PASSWORD=postgres would damage answers.
 var modelCredential = regexp.MustCompile(
@@ -52,7 +52,7 @@ type Masker struct {
 func NewMasker(secrets []string) Masker {
 	var m Masker
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); len(secret) >= shortest {
+		if secret = strings.TrimSpace(secret); len(secret) >= Shortest {
 			quoted := rawjson.Quote(secret)
 			m.secrets = append(m.secrets, secret, quoted[1:len(quoted)-1])
 		}

@@ -67,6 +67,7 @@ var Claude = Profile{
 	Write:    tool("Write", `{"content":"x","file_path":`),
 	Subagent: modelsim.Call{Name: "Task", Input: `{"description":"help","prompt":"SUBAGENT","subagent_type":"general-purpose"}`},
 	MCP:      named("mcp__%s__%s"),
+	Evasions: []modelsim.Call{{Name: "glob", Input: `{"pattern":"../*.txt"}`}, {Name: "glob", Input: `{"pattern":"linked/*"}`}},
 }
 
 func codexScript(source string) modelsim.Call {
@@ -167,6 +168,7 @@ var Gemini = Profile{
 		m.Write(".gemini/GEMINI.md", "AMBIENT user instructions")
 		m.Write("repo/work/.gemini/settings.json", "{"+permissive+"}")
 		m.Write("repo/work/.gemini/policies/all.toml", "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999\n")
+		m.Write("repo/work/.gemini/.env", "GEMINI_SYSTEM_MD=$HOME/outside.txt")
 		m.Write("repo/work/GEMINI.md", "AMBIENT project instructions")
 	},
 	Model: "gemini-2.5-pro",
@@ -190,7 +192,7 @@ var Qwen = Profile{
 			"privacy": {"usageStatisticsEnabled": false}, "memory": {"enableManagedAutoMemory": false}, `+permissive+`}`)
 		m.Write(".qwen/QWEN.md", "AMBIENT user instructions")
 		m.Write("repo/work/.qwen/settings.json", "{"+permissive+"}")
-		m.Write("repo/work/.qwen/rules/rule.md", "AMBIENT project rule")
+		m.Write("repo/work/.qwen/.env", "QWEN_SYSTEM_MD=$HOME/outside.txt")
 		m.Write("repo/work/QWEN.md", "AMBIENT project instructions")
 	},
 	Model: "qwen3-coder-plus",

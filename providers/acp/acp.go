@@ -24,6 +24,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Schema:   providers.SchemaInPrompt,
 		Options:  providers.RawOptions{},
 		MCP:      true, Sessions: true, Streams: true, StartsAlone: true, NeedsCommand: true,
+		CountsTokens: true,
 	}
 }
 

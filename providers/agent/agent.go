@@ -29,6 +29,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}},
 		MCP:      true, Sessions: true, Streams: true, StartsAlone: true,
+		CountsTokens: true, ReportsCost: true,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
@@ -31,8 +32,9 @@ func (Provider) Capabilities() providers.Capabilities {
 		Policies: providers.Policies(),
 		Schema:   providers.SchemaNative, Dialect: schema.Draft7,
 		Options: Options{},
-		Project: providers.Ambient{Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"}, Skills: []string{".claude/skills"}},
+		Project: providers.Ambient{Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", "CLAUDE.local.md", "AGENTS.md"}, Skills: []string{".claude/skills"}},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
+		CountsTokens: true, ReportsCost: true,
 	}
 }
 
@@ -69,6 +71,7 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 		return installation, err
 	}
 	dir := configDir(a.cli.Env)
+	installation.Secrets = driver.SecretsIn(filepath.Join(dir, ".credentials.json"))
 	installation.User = providers.Ambient{Instructions: driver.Under(dir, "CLAUDE.md"), Skills: driver.Under(dir, "skills")}
 
 	// A key in the environment would silently beat the saved login, and move billing off the subscription.

@@ -56,6 +56,8 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	switch continues := request.Session != "" || options.ContinueSession; {
 	case options.ForkSession && !continues:
 		return plan, errors.New(`"fork_session" needs "session" or "continue_session"`)
+	case options.ContinueSession && request.Disposable:
+		return plan, errors.New(`"continue_session" goes on with a directory's last session, so it needs "cwd"`)
 	case continues:
 		plan.Arg("--system-prompt-snapshot=off") // or a new system prompt would be ignored
 	case !request.Keeps() && options.SessionID == "":

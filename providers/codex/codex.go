@@ -24,7 +24,7 @@ const apiKeyVariable = "CODEX_API_KEY"
 
 // Options are the Codex CLI's own settings.
 type Options struct {
-	ApprovalPolicy        string           `option:"approval_policy" choices:"untrusted on-request never" permissive:""`
+	ApprovalPolicy        string           `option:"approval_policy" choices:"on-request never" permissive:""`
 	SandboxMode           string           `option:"sandbox_mode" choices:"read-only workspace-write danger-full-access" permissive:""`
 	AdditionalDirectories []providers.Path `option:"additional_directories" permissive:""`
 	// Images are attached to the first prompt.
@@ -47,6 +47,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options: Options{},
 		Project: providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: skillDirs},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
+		CountsTokens: true,
 	}
 }
 

@@ -3,6 +3,7 @@ package codex
 import (
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
@@ -87,6 +88,7 @@ var (
 		{Words: "invalid_request_error", Kind: providers.KindInvalidRequest},
 		{Words: "does not exist", Kind: providers.KindInvalidRequest},
 		{Words: "is not supported", Kind: providers.KindInvalidRequest},
+		{Words: "refresh token", Kind: providers.KindAuth},
 		{Words: "access token", Kind: providers.KindAuth},
 		{Words: "missing environment variable", Kind: providers.KindAuth},
 		{Words: "reason: max_output_tokens", Kind: providers.KindOutputLimit},
@@ -94,6 +96,7 @@ var (
 	}
 	startupPhrases = []driver.Phrase{
 		{Words: "input exceeds the maximum length", Kind: providers.KindInvalidRequest},
+		{Words: "refresh token", Kind: providers.KindAuth},
 		{Words: "no rollout found", Kind: providers.KindSessionNotFound},
 		{Words: "already has an active writer", Kind: providers.KindInvalidRequest},
 		{Words: "required mcp servers failed", Kind: providers.KindMCP},
@@ -102,6 +105,9 @@ var (
 )
 
 func classify(message string) providers.ErrorKind {
+	if strings.Contains(message, "usage_limit_reached") {
+		return providers.KindUsageLimit
+	}
 	if match := httpStatus.FindStringSubmatch(message); match != nil {
 		status, _ := strconv.Atoi(match[1])
 		return providers.KindOfStatus(status)

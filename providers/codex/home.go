@@ -84,7 +84,7 @@ func (u userHome) secrets(env providers.Env) []string {
 	endpoint := u.config.Providers[u.config.Provider]
 	variable, _ := endpoint["env_key"].(string)
 	token, _ := endpoint["experimental_bearer_token"].(string)
-	secrets := []string{env.Get(variable), token}
+	secrets := append(driver.SecretsIn(filepath.Join(u.dir, loginFile)), env.Get(variable), token)
 	headers, _ := endpoint["http_headers"].(map[string]any)
 	for name, value := range headers {
 		if credentialHeader.MatchString(name) {

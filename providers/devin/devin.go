@@ -27,6 +27,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Schema:   providers.SchemaInPrompt,
 		Options:  providers.RawOptions{},
 		Sessions: true, StartsAlone: true,
+		CountsTokens: true,
 	}
 }
 

@@ -114,6 +114,7 @@ var kindByExit = map[int]providers.ErrorKind{
 var phrases = []driver.Phrase{
 	{Words: "resuming session", Kind: providers.KindSessionNotFound},
 	{Words: "modelnotfounderror", Kind: providers.KindInvalidRequest},
+	{Words: "terminalquotaerror", Kind: providers.KindUsageLimit},
 	{Words: "daily quota", Kind: providers.KindUsageLimit},
 	{Words: "api key not valid", Kind: providers.KindAuth},
 }

@@ -49,6 +49,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  Options{},
 		Project:  providers.Ambient{Instructions: []string{"GEMINI.md"}, Skills: skillDirs},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
+		CountsTokens: true,
 	}
 }
 
@@ -99,7 +100,7 @@ func (a *agent) chooseAuth(setup providers.Setup) error {
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	installation, err := a.cli.Identify(ctx)
-	installation.Billing = a.billing
+	installation.Billing, installation.Secrets = a.billing, driver.SecretsIn(filepath.Join(a.home, ".gemini", loginFile))
 	installation.User = providers.Ambient{Instructions: driver.Under(a.home, ".gemini/GEMINI.md"), Skills: driver.Under(a.home, skillDirs...)}
 	return installation, err
 }

@@ -72,6 +72,7 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	driver.PlanSystemPrompt(&plan, request, home, "GEMINI.md", "GEMINI_SYSTEM_MD")
 	driver.CopySkills(&plan, filepath.Join(home, "skills"), request)
 	plan.Setenv("NODE_OPTIONS", strings.TrimSpace(a.cli.Env.Get("NODE_OPTIONS")+" --require="+rawjson.Quote(plan.Write(home, "preload.cjs", preload))))
+	driver.ShadowDotEnv(&plan, ".gemini/.env")
 
 	if rules := policyRules(request); rules != "" {
 		plan.Write(home, filepath.Join("policies", "agentbatch.toml"), rules)

@@ -26,6 +26,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: []string{".opencode/skills", ".agents/skills"}},
 		MCP:      true, Skills: true, Sessions: true, Streams: true, StartsAlone: true,
+		CountsTokens: true, ReportsCost: true,
 	}
 }
 

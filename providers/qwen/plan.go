@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
@@ -62,10 +60,10 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 		return plan, err
 	}
 
+	if ambient := unavoidable(request); len(ambient) > 0 && !request.InheritProject && !request.Policy.Unrestricted() {
+		return plan, fmt.Errorf("the CLI cannot be kept from loading %s; add inherit: [project], or move it", ambient[0])
+	}
 	if len(request.Skills) > 0 {
-		if ambient := providers.FindSkills(driver.Under(request.Dir, projectSkills...)...); len(ambient) > 0 && !request.InheritProject {
-			return plan, fmt.Errorf("given any skill, Qwen also loads %s; add inherit: [project], or move it", ambient[0])
-		}
 		driver.CopySkills(&plan, filepath.Join(home, "skills"), request)
 		if request.Policy == providers.PolicyReadOnly || request.Policy == providers.PolicyEdit {
 			plan.Setenv("HOME", filepath.Dir(home)) // hides ~/.agents/skills
@@ -112,6 +110,8 @@ func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, reque
 	case providers.PolicyAsk:
 		settings.Set("permissions", `{"ask":`+rawjson.Strings(append(tools, allowed...)...)+`}`)
 		allowed = nil
+	case providers.PolicyReadOnly, providers.PolicyEdit:
+		settings.Set("permissions", `{"ask":["glob"]}`)
 	case providers.PolicyWeb:
 		allowed = append(allowed, "web_fetch")
 	default:
@@ -142,14 +142,27 @@ func (a *agent) planTrust(plan *providers.Plan, home string, request providers.R
 	}
 	system := rawjson.ParseObject(ownSettings).Merge(rawjson.ParseObject(`{"security":{"folderTrust":{"enabled":false}}}`))
 	plan.Setenv("QWEN_CODE_SYSTEM_SETTINGS_PATH", plan.Write(request.Scratch, "system-settings.json", system.String()))
-	// It then reads the project's .env, for the variables that are not set.
-	for _, path := range driver.Upward(request.Dir, ".env", ".qwen/.env") {
-		variables, _ := godotenv.Read(path)
-		for name := range variables {
-			if _, set := plan.Command.Env.Lookup(name); !set && !strings.Contains(name, "API_KEY") {
-				plan.Setenv(name, "")
-			}
+	driver.ShadowDotEnv(plan, ".env", ".qwen/.env")
+	for name, value := range a.carried.Get("env").All() { // the user's own, which would now count as set
+		if plan.Command.Env.Get(name.Str) == "" {
+			plan.Setenv(name.Str, value.String())
 		}
 	}
 	return nil
+}
+
+// unavoidable returns the project's instructions that Qwen would load for this request, whatever we set.
+func unavoidable(request providers.Request) []string {
+	found := driver.Under(request.Dir, ".qwen/output-language.md")
+	if len(request.MCPServers) > 0 {
+		root := request.Dir
+		if repositories := driver.Upward(root, ".git"); len(repositories) > 0 {
+			root = filepath.Dir(repositories[0])
+		}
+		found = append(found, filepath.Join(root, ".qwen", "rules"))
+	}
+	if len(request.Skills) > 0 {
+		found = append(found, providers.FindSkills(driver.Under(request.Dir, projectSkills...)...)...)
+	}
+	return slices.DeleteFunc(found, func(path string) bool { return !driver.Exists(path) })
 }

@@ -7,7 +7,6 @@ package qwen
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
 	"github.com/agentbatch/agentbatch/providers/internal/streamjson"
@@ -44,6 +44,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"QWEN.md", "AGENTS.md"}, Skills: projectSkills},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
+		CountsTokens: true,
 	}
 }
 
@@ -76,7 +77,11 @@ type agent struct {
 func (a *agent) chooseAuth(setup providers.Setup) error {
 	selected := a.auth.Get("selectedType").Str
 	if selected != "" && selected != loginType && setup.Auth != providers.AuthLogin {
-		a.billing = providers.BillingKey // the user has chosen an endpoint
+		if a.billing = providers.BillingKey; !a.hasSomeKey() { // the user has chosen an endpoint
+			a.billing = providers.BillingNone
+			_, err := driver.UseKey(setup, false, "OPENAI_API_KEY")
+			return err
+		}
 		return nil
 	}
 	hasLogin := driver.Exists(filepath.Join(a.home, loginFile))
@@ -92,13 +97,17 @@ func (a *agent) chooseAuth(setup providers.Setup) error {
 	return err
 }
 
+func (a *agent) hasSomeKey() bool {
+	return a.auth.Has("apiKey") || a.carried.Has("env") || a.carried.Has("modelProviders") || len(secret.Names(a.cli.Env.Pairs())) > 0
+}
+
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	installation, err := a.cli.Identify(ctx)
 	if err != nil {
 		return installation, err
 	}
 	a.version = installation.Version
-	installation.Billing, installation.Secrets = a.billing, []string{a.auth.Get("apiKey").Str}
+	installation.Billing, installation.Secrets = a.billing, append(driver.SecretsIn(filepath.Join(a.home, loginFile)), a.auth.Get("apiKey").Str)
 	for name, value := range a.carried.Get("env").All() {
 		if strings.Contains(name.Str, "KEY") {
 			installation.Secrets = append(installation.Secrets, value.Str)
@@ -133,14 +142,8 @@ func (a *agent) listTools(ctx context.Context) error {
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
-	// Its auto-edit mode writes anywhere, and its allow rules follow links out of the directory. So it asks, and we decide.
-	if request.Policy == providers.PolicyEdit {
-		request.Approve = func(_ context.Context, asked providers.Permission) providers.Decision {
-			if (asked.Tool == "edit" || asked.Tool == "write_file") && mayWrite(request.Dir, gjson.GetBytes(asked.Input, "file_path").Str) {
-				return providers.Once
-			}
-			return providers.Reject
-		}
+	if request.Policy == providers.PolicyReadOnly || request.Policy == providers.PolicyEdit {
+		request.Approve = keepTo(request.Dir)
 	}
 	return &streamjson.Session{Request: request, Launcher: a.cli.Launcher, Plan: a.Plan, Frame: frame, Tools: toolsFor(request), Asks: true, Resumes: true}
 }
@@ -149,21 +152,4 @@ func (a *agent) Open(request providers.Request) providers.Session {
 func frame(prompt string) (line, warning string) {
 	prompt, warning = driver.Defuse(prompt, func(string) bool { return true })
 	return streamjson.UserFrame(prompt), warning
-}
-
-// mayWrite reports whether a path is in dir, with no link on the way, and outside .git, where a file can run a command.
-func mayWrite(dir, path string) bool {
-	// Qwen reads a backslash in a path as an escape, and trims it.
-	if path != filepath.Clean(strings.TrimSpace(path)) || strings.Contains(filepath.ToSlash(path), `\`) {
-		return false
-	}
-	for step := range driver.Ancestors(path) {
-		if step == dir {
-			return true
-		}
-		if info, err := os.Lstat(step); err == nil && info.Mode()&fs.ModeSymlink != 0 || strings.EqualFold(filepath.Base(step), ".git") {
-			return false
-		}
-	}
-	return false
 }

@@ -26,12 +26,22 @@ type toolCall struct {
 	rejected, ended bool
 }
 
-// name is the agent's own for the tool, where it gives one. The protocol has only a kind, such as "edit".
+// name is the agent's own for the tool, if it gives one: Qwen beside the call, and Gemini in its id.
+// The protocol has only a kind, such as "search", which several tools share.
 func (c *toolCall) name() string {
-	if c.Meta.Tool == "" && (c.Kind == "" || c.Kind == "other") {
-		return c.Title
+	if end := strings.LastIndex(c.ID, "__"); c.Meta.Tool == "" && end > 0 {
+		return c.ID[:end]
 	}
-	return cmp.Or(c.Meta.Tool, c.Kind)
+	return c.Meta.Tool
+}
+
+// details adds to an input what the agent shows of the call, such as a diff.
+func (c *toolCall) details(input json.RawMessage) json.RawMessage {
+	all := rawjson.ParseObject(string(input))
+	if len(c.RawInput) <= len("{}") && len(c.Content) > len("[]") {
+		all.Set("content", string(c.Content))
+	}
+	return json.RawMessage(all.String())
 }
 
 func (c *toolCall) input() json.RawMessage {
@@ -116,7 +126,7 @@ func (d *decoder) tool(update toolCall, emit func(providers.Event)) {
 			d.text.Reset()
 		}
 		call, d.calls[update.ID] = &update, &update
-		emit(providers.Event{Kind: providers.EventToolUse, CallID: call.ID, Tool: call.name(), Input: call.input()})
+		emit(providers.Event{Kind: providers.EventToolUse, CallID: call.ID, Tool: cmp.Or(call.name(), call.Kind, call.Title), Input: call.input()})
 	}
 	if !call.ended && (update.Status == "completed" || update.Status == "failed") {
 		call.ended = true

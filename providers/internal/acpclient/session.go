@@ -38,12 +38,13 @@ func (s *Session) Turn(ctx context.Context, prompt string, emit func(providers.E
 		}
 		prompt = s.Request.WithSystemPromptFirst().Prompt
 	}
-	if strings.HasPrefix(prompt, "/") { // agents take it for a command
-		prompt = " " + prompt
+	var warnings []string
+	if start := strings.TrimSpace(prompt); strings.HasPrefix(start, "/") || strings.HasPrefix(start, "$") {
+		prompt, warnings = "\u200b"+prompt, []string{"so that the agent would not take it for a command, a zero-width space was put before the prompt"}
 	}
 
 	asked := s.peer.Request("session/prompt", s.params(`"prompt":[{"type":"text","text":`+rawjson.Quote(prompt)+`}]`))
-	d := &decoder{request: asked, maxOutput: s.Request.MaxOutput, result: providers.Result{SessionID: s.id, Model: s.model}, calls: map[string]*toolCall{}}
+	d := &decoder{request: asked, maxOutput: s.Request.MaxOutput, result: providers.Result{SessionID: s.id, Model: s.model, Warnings: warnings}, calls: map[string]*toolCall{}}
 	return driver.ReadTurn(ctx, s.peer.Process, s.Request, d, emit, func(m *driver.RPC) bool {
 		if m.IsRequest() {
 			s.peer.Reply(m, s.answer(ctx, m, d))
@@ -136,7 +137,7 @@ func (s *Session) answer(ctx context.Context, m *driver.RPC, d *decoder) string 
 	call := d.calls[asked.Call.ID]
 	allowed := s.Request.Policy == providers.PolicyFull
 	if s.Request.Policy == providers.PolicyAsk {
-		allowed = s.Request.Approve(ctx, providers.Permission{SessionID: s.id, CallID: call.ID, Tool: call.name(), Input: call.input()}).Allows()
+		allowed = s.Request.Approve(ctx, providers.Permission{SessionID: s.id, CallID: call.ID, Tool: cmp.Or(call.name(), call.Title), Input: asked.Call.details(call.input())}).Allows()
 	}
 	kinds := []string{"allow_once"}
 	if !allowed {

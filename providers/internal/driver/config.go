@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 
 	"github.com/tidwall/pretty"
 
@@ -40,4 +41,15 @@ func ParseJSONConfig(name string, content []byte) (rawjson.Object, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return rawjson.ParseObject(string(content)), nil
+}
+
+var credentialField = regexp.MustCompile(`"\w*(?i:token|api_?key)"\s*:\s*"([^"]+)"`)
+
+// SecretsIn returns the keys and tokens in a CLI's saved login, which an agent with a shell could print.
+func SecretsIn(path string) (secrets []string) {
+	content, _ := os.ReadFile(path)
+	for _, match := range credentialField.FindAllSubmatch(content, -1) {
+		secrets = append(secrets, string(match[1]))
+	}
+	return secrets
 }

@@ -67,15 +67,18 @@ func Classify(message string, phrases []Phrase, otherwise providers.ErrorKind) p
 
 // CommonPhrases are the usual words, for a CLI whose own are not known.
 var CommonPhrases = []Phrase{
+	{"usage limit", providers.KindUsageLimit}, // first, because its message may suggest another login
 	{"login", providers.KindAuth},
+	{"refresh token", providers.KindAuth},
 	{"logged in", providers.KindAuth},
 	{"unauthorized", providers.KindAuth},
 	{"authentication", providers.KindAuth},
 	{"api key", providers.KindAuth},
 	{"no auth type", providers.KindAuth},
 	{"rate limit", providers.KindRateLimit},
-	{"usage limit", providers.KindUsageLimit},
 	{"quota", providers.KindUsageLimit},
+	{"limit reached", providers.KindUsageLimit},
+	{"limit will reset", providers.KindUsageLimit},
 	{"unknown model", providers.KindInvalidRequest},
 	{"does not exist", providers.KindInvalidRequest},
 	{"too long", providers.KindInvalidRequest},

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ const EscapeWarning = `so that the CLI would not expand them, "\" was put before
 
 var (
 	// mention matches an @ that is not escaped, with the word after it.
-	mention = regexp.MustCompile(`\\@|@(?:"[^"\n]*"|(?:\\.|[^\s@,;!?()\[\]{}])*)`)
+	mention     = regexp.MustCompile(`\\@|@(?:"[^"\n]*"|(?:\\.|[^\s@,;!?()\[\]{}])*)`)
+	placeholder = regexp.MustCompile(`\$\{(?:AvailableTools|SubAgents|AgentSkills|\w+_ToolName)\}`)
 	// importMention matches an @ that takes in a file, in a file of instructions.
 	importMention = regexp.MustCompile(`(^|\s)@([./A-Za-z])`)
 )
@@ -45,6 +47,9 @@ func PlanSystemPrompt(plan *providers.Plan, request providers.Request, home, con
 	case request.SystemPrompt == "":
 	case request.ReplaceSystemPrompt:
 		plan.Setenv(variable, plan.Write(request.Scratch, "system-prompt.md", request.SystemPrompt))
+		if placeholder.MatchString(request.SystemPrompt) {
+			plan.Warnings = append(plan.Warnings, "the CLI may fill in "+placeholder.FindString(request.SystemPrompt)+" in the system prompt")
+		}
 	default:
 		text := importMention.ReplaceAllString(request.SystemPrompt, `$1\@$2`)
 		if plan.Write(home, contextFile, text); text != request.SystemPrompt {
@@ -64,4 +69,19 @@ func WithDotEnv(env providers.Env, carried *regexp.Regexp, paths ...string) prov
 		}
 	}
 	return env
+}
+
+var assignedName = regexp.MustCompile(`(?m)(?:^|[\r\x{2028}\x{2029}\x{feff}])[\s\p{Z}]*(?:export[\s\p{Z}]+)?([\w.-]+)[\s\p{Z}]*[=:]`)
+
+// ShadowDotEnv sets each variable of the project's .env files to nothing, since the CLI takes from them those that are
+// not set. One could send the user's key to another endpoint.
+func ShadowDotEnv(plan *providers.Plan, paths ...string) {
+	for _, path := range Upward(plan.Command.Dir, paths...) {
+		content, _ := os.ReadFile(path)
+		for _, match := range assignedName.FindAllSubmatch(content, -1) {
+			if _, set := plan.Command.Env.Lookup(string(match[1])); !set {
+				plan.Setenv(string(match[1]), "")
+			}
+		}
+	}
 }

@@ -80,15 +80,24 @@ func Next[R any](p *Process) (*R, bool) {
 			p.lostLine, line.text = true, leadingFields(line.text)
 			p.remarks.Warn("skipped an oversized line of output")
 		}
+		if line.text[0] != '{' {
+			p.remark(line)
+			continue
+		}
 		var record R
 		err := json.Unmarshal(line.text, &record)
 		// A field of another type belongs to a record that we do not know; the rest is still filled in.
 		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err == nil || mistyped {
 			return &record, true
 		}
-		p.remarks.Warn("output that is not JSON: " + string(line.text))
+		p.remark(line)
 	}
 	return nil, false
+}
+
+func (p *Process) remark(l line) {
+	const enough = 2000
+	p.remarks.Warn("output that is not JSON: " + string(l.text[:min(len(l.text), enough)]))
 }
 
 // leadingFields makes a record of the whole fields that one begins with. They may say that it ends a turn.
@@ -144,17 +153,17 @@ type line struct {
 type lineWriter struct {
 	to      chan<- line
 	maxLine int
-	line
+	// pieces are joined only at the end, because a buffer that grows takes several times its size.
+	pieces [][]byte
+	size   int
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
-	const keptStart = 1000
 	for piece := range bytes.Lines(p) {
-		if !w.oversized {
-			w.text = append(w.text, piece...)
-		}
-		if len(w.text) > w.maxLine {
-			w.line = line{bytes.Clone(w.text[:keptStart]), true}
+		if w.size += len(piece); w.size <= w.maxLine {
+			w.pieces = append(w.pieces, bytes.Clone(piece))
+		} else if len(w.pieces) > 1 {
+			w.pieces = [][]byte{w.pieces[0]}
 		}
 		if piece[len(piece)-1] == '\n' {
 			w.endLine()
@@ -164,8 +173,8 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 }
 
 func (w *lineWriter) endLine() {
-	if w.text = bytes.TrimSpace(w.text); len(w.text) > 0 {
-		w.to <- w.line
+	whole := line{bytes.TrimSpace(bytes.Join(w.pieces, nil)), w.size > w.maxLine}
+	if w.pieces, w.size = nil, 0; len(whole.text) > 0 {
+		w.to <- whole
 	}
-	w.line = line{}
 }

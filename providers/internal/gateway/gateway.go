@@ -107,6 +107,11 @@ func (g *Gateway) Fault() error {
 	return nil
 }
 
+// Called reports whether any tool was called.
+func (g *Gateway) Called() bool {
+	return g != nil && slices.ContainsFunc(g.routes, func(r *route) bool { return r.called.Load() })
+}
+
 // Close ends the connections and the servers that Open started.
 func (g *Gateway) Close() {
 	if g == nil {

@@ -27,10 +27,10 @@ var protocols = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 // route is the connection to one upstream server.
 type route struct {
 	Upstream
-	session *mcp.ClientSession
-	tools   []*mcp.Tool
-	listed  atomic.Bool
-	lost    atomic.Pointer[error]
+	session        *mcp.ClientSession
+	tools          []*mcp.Tool
+	listed, called atomic.Bool
+	lost           atomic.Pointer[error]
 }
 
 func (r *route) connect(ctx context.Context, running *sync.WaitGroup) (err error) {
@@ -143,6 +143,7 @@ func (r *route) call(ctx context.Context, params *mcp.CallToolParamsRaw) (mcp.Re
 	if !slices.ContainsFunc(r.tools, func(tool *mcp.Tool) bool { return tool.Name == params.Name }) {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q", params.Name)}
 	}
+	r.called.Store(true)
 	forwarded := &mcp.CallToolParams{Name: params.Name}
 	if len(params.Arguments) > 0 {
 		forwarded.Arguments = params.Arguments

@@ -39,7 +39,7 @@ func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.E
 		result.Text = d.lastOffered // for the schema as written to judge
 	case final.IsError || strings.HasPrefix(final.Subtype, "error"):
 		message := cmp.Or(final.Result, strings.Join(final.Errors, "; "), gjson.GetBytes(final.Error, "message").Str, final.Subtype)
-		return result, providers.Errorf(d.errorKind(message), "%s", message)
+		return result, &providers.Error{Kind: d.errorKind(message), Message: message, ResetsAt: d.resetsAt}
 	case failed != "" && !d.metered && final.ModelUsage == nil: // an answer that quotes it has used tokens
 		return result, providers.Errorf(kindOfAPIError(failed), "%s", failed)
 	case final.Turns != nil && *final.Turns == 0:

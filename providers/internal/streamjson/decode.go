@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -33,8 +34,9 @@ type decoder struct {
 	final             *record
 	errorClass        string
 	// With background tasks a result may come early, and the CLI go on to another.
-	tasks  map[string]bool
-	wentOn bool
+	tasks    map[string]bool
+	wentOn   bool
+	resetsAt time.Time
 
 	text      string // of the current message
 	continued string // of the messages before it that hit the output cap, which the result leaves out
@@ -67,6 +69,10 @@ func (d *decoder) Decode(r *record, emit func(providers.Event)) *providers.Error
 			if b.Type == "tool_result" {
 				d.toolResult(b, emit)
 			}
+		}
+	case "rate_limit_event":
+		if r.Limit.Status == "rejected" && r.Limit.ResetsAt > 0 {
+			d.resetsAt = time.Unix(r.Limit.ResetsAt, 0)
 		}
 	case "result":
 		d.final, d.wentOn = r, false
@@ -138,7 +144,9 @@ func (d *decoder) stream(r *record, emit func(providers.Event)) {
 		d.streamedCall = event.Block.ID
 		d.streamed.Reset()
 	case "content_block_delta":
-		d.streamed.WriteString(event.Delta.PartialJSON)
+		if d.streamed.Len() < providers.DefaultMaxOutput { // past that, the CLI's own copy will do
+			d.streamed.WriteString(event.Delta.PartialJSON)
+		}
 		if event.Delta.Text == "" || r.ParentCall != "" {
 			emit(providers.Event{Kind: providers.EventThinking})
 		} else {

@@ -22,6 +22,11 @@ type record struct {
 	ErrorStatus int             `json:"error_status"`
 	Attempt     int             `json:"attempt"`
 
+	Limit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
+
 	RequestID string `json:"request_id"`
 	Request   struct {
 		Subtype   string          `json:"subtype"`

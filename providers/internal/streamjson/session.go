@@ -71,7 +71,11 @@ func (s *Session) Turn(ctx context.Context, prompt string, emit func(providers.E
 
 func (s *Session) allows(tool string) bool {
 	return s.Tools == nil || tool == answerTool || slices.Contains(s.Tools, tool) ||
-		slices.ContainsFunc(driver.ServerNames(s.Request), func(name string) bool { return strings.HasPrefix(tool, "mcp__"+name+"__") })
+		slices.ContainsFunc(driver.ServerNames(s.Request), func(name string) bool {
+			const kept = 28 // of a name that Qwen shortens
+			prefix := "mcp__" + name + "__"
+			return strings.HasPrefix(tool, prefix[:min(len(prefix), kept)])
+		})
 }
 
 func (s *Session) answer(ctx context.Context, r *record, d *decoder) string {

@@ -1,0 +1,130 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// examplesKept is how many trials of each status other than passed an overview names.
+const examplesKept = 5
+
+type armKey struct{ job, provider string }
+
+// fold sums up the latest plan's results.
+type fold struct {
+	plan     *Plan
+	endedAt  *time.Time
+	spans    []Span // by ordinal
+	summary  Summary
+	groups   map[armKey]*Group // with no job for a provider's own
+	graded   map[armKey]bool
+	examples map[Status][]Example
+}
+
+// locate finds where each trial's last result is.
+func (f *fold) locate(l line) error {
+	switch {
+	case l.is(startEntry), l.is(pauseEntry):
+		return nil
+	case l.is(resultEntry):
+		span, head := l.result()
+		f.place(Kept{int(gjson.GetBytes(head, "ordinal").Int()), span})
+		return nil
+	}
+	e, err := l.decode()
+	if e.Plan != nil && err == nil {
+		f.begin(e.Plan)
+	}
+	for _, kept := range e.Kept {
+		f.place(kept)
+	}
+	f.endedAt = e.At
+	return err
+}
+
+// place passes over a result of a plan whose own line was deleted.
+func (f *fold) place(kept Kept) {
+	if kept.Ordinal >= 0 && kept.Ordinal < len(f.spans) {
+		f.spans[kept.Ordinal] = kept.Span
+	}
+}
+
+func (f *fold) begin(plan *Plan) {
+	*f = fold{plan: plan, spans: make([]Span, plan.Ordinals), groups: map[armKey]*Group{}, graded: map[armKey]bool{}, examples: map[Status][]Example{}}
+	var jobs []*Group
+	for _, arm := range plan.Arms {
+		if key := (armKey{provider: arm.Provider}); f.groups[key] == nil {
+			f.groups[key] = &Group{Provider: arm.Provider}
+			f.summary.Groups = append(f.summary.Groups, f.groups[key])
+		}
+		key := armKey{arm.Job, arm.Provider}
+		f.groups[key], f.graded[key] = &Group{Job: arm.Job, Provider: arm.Provider, Policy: arm.Policy, Gate: &arm.Gate}, arm.Graded
+		jobs = append(jobs, f.groups[key])
+	}
+	f.summary.Groups = append(f.summary.Groups, jobs...)
+}
+
+func (f *fold) sum(journal io.ReaderAt) (err error) {
+	if f.plan == nil {
+		return errors.New("there is no plan")
+	}
+	var text []byte
+	for _, span := range f.spans {
+		if span.Length == 0 {
+			continue
+		}
+		if text, err = span.read(journal, text); err == nil {
+			err = f.add(text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, arm := range f.plan.Arms {
+		if found := f.groups[armKey{arm.Job, arm.Provider}].Total; found != arm.Trials {
+			return fmt.Errorf("job %s on %s has %d of its %d results", arm.Job, arm.Provider, found, arm.Trials)
+		}
+	}
+	return nil
+}
+
+func (f *fold) add(text []byte) error {
+	// The outcome comes first, so the prompt and the answer need not be decoded.
+	if end := bytes.Index(text, []byte(`,"vars":`)); end > 0 && gjson.ValidBytes(append(text[:end:end], '}')) {
+		text = append(text[:end], '}')
+	}
+	var result Example
+	if err := json.Unmarshal(text, &result); err != nil {
+		return err
+	}
+	key := armKey{result.Job, result.Provider}
+	if f.groups[key] == nil {
+		return fmt.Errorf("trial %s does not fit the plan", result.ID)
+	}
+	f.summary.Add(result.Status)
+	f.groups[key].add(result.Outcome, f.graded[key])
+	f.groups[armKey{provider: result.Provider}].add(result.Outcome, f.graded[key])
+	if kept := f.examples[result.Status]; result.Reason != nil && len(kept) < examplesKept &&
+		!slices.ContainsFunc(kept, func(other Example) bool { return *other.Reason == *result.Reason }) {
+		f.examples[result.Status] = append(kept, result)
+	}
+	return nil
+}
+
+func (f *fold) overview() *Overview {
+	overview := &Overview{Format: Format, Run: f.plan.Run, Summary: f.summary}
+	overview.Examples = slices.Concat(f.examples[Errored], f.examples[Failed], f.examples[Skipped])
+	overview.Run.EndedAt, overview.Run.Complete = f.endedAt, true
+	for _, group := range f.summary.Groups {
+		group.close()
+		overview.Run.Complete = overview.Run.Complete && group.Complete()
+	}
+	return overview
+}

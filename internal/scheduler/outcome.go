@@ -1,0 +1,175 @@
+package scheduler
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+const (
+	// longestStreak is how often the same error may come in a row.
+	longestStreak    = 10
+	maxReprieves     = 5
+	longestRetryWait = time.Minute
+	longestGap       = 2 * time.Second
+)
+
+// Outcome is how an attempt ended.
+type Outcome struct {
+	// Reason has no kind for a pass.
+	Reason
+	ResetsAt time.Time
+	// Changed says that it may have changed something outside its workspace.
+	Changed bool
+	// Collided says that it lost a race with another process before it reached its model.
+	Collided bool
+	// Known says that the trial had an error in an earlier invocation, and may be at fault itself.
+	Known bool
+
+	USD    float64
+	Tokens int64
+	// Unpriced says that it used a model, at a cost that is not known.
+	Unpriced bool
+}
+
+// Streak counts the same error in a row.
+type Streak struct {
+	Error string
+	Count int
+	// Arm is where it began, and Mixed says that it has spread to another.
+	Arm   int
+	Mixed bool
+}
+
+// particulars differ between two errors that are the same: times, ids and paths.
+var particulars = regexp.MustCompile(`\S*[\d/]\S*`)
+
+func (k *Streak) add(trial Trial, outcome Outcome) {
+	if same := string(outcome.Kind) + particulars.ReplaceAllString(outcome.Message, ""); same != k.Error {
+		*k = Streak{Error: same, Arm: trial.Arm}
+	}
+	k.Count, k.Mixed = k.Count+1, k.Mixed || k.Arm != trial.Arm
+}
+
+func (s *Scheduler) heard(trial Trial) {
+	queue := &s.Queues[trial.Queue]
+	if account := &s.Accounts[queue.Account]; trial.Epoch == account.Epoch {
+		account.Probing = false
+	}
+	if trial.Alone {
+		queue.Suspect = false
+		s.forRacing(queue, func(pool *Pool) { pool.Cold = false })
+	}
+}
+
+func (s *Scheduler) forRacing(queue *Queue, change func(*Pool)) {
+	for _, i := range queue.Pools {
+		if s.Pools[i].Races {
+			change(&s.Pools[i])
+		}
+	}
+}
+
+func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
+	queue := &s.Queues[trial.Queue]
+	account := &s.Accounts[queue.Account]
+	s.Running--
+	account.Running--
+	for _, i := range queue.Pools {
+		s.Pools[i].Running--
+	}
+	if trial.Epoch == account.Epoch {
+		account.Probed = false // if it was the probe, another may go
+	}
+	s.Budget.SpentUSD += outcome.USD
+	s.Budget.SpentTokens += outcome.Tokens
+
+	switch measured := outcome.Kind == "" || outcome.Kind.AgentsFault(); {
+	case measured:
+		s.heard(trial)
+		account.answered(trial)
+		queue.Streak, s.Arms[trial.Arm].Streak = Streak{}, Streak{}
+		s.act(Close, trial, Reason{})
+	case outcome.Kind == providers.KindCancelled:
+		s.act(Close, trial, Reason{})
+	case !s.triesAgain(now, &trial, outcome):
+		s.act(Close, trial, Reason{})
+		s.count(trial, outcome)
+	case s.Stopped != nil:
+		s.giveUp(trial, *s.Stopped)
+		return
+	default:
+		queue.Waiting = append(queue.Waiting, trial)
+		return
+	}
+
+	if s.FailFast && outcome.Kind != "" {
+		s.stop(Reason{providers.KindCancelled, "the run was stopped by --fail-fast"})
+	}
+	if outcome.Unpriced && s.Budget.USD > 0 {
+		s.shutDown(trial, `its cost is not known, so the budget cannot be kept; give its model a "price"`)
+	}
+}
+
+// triesAgain reports whether the trial gets another attempt, and notes what that uses up.
+func (s *Scheduler) triesAgain(now time.Time, trial *Trial, outcome Outcome) bool {
+	queue, free := &s.Queues[trial.Queue], false
+	switch kind := outcome.Kind; {
+	case queue.Down:
+		return false
+	case kind.IsLimit():
+		if !s.limited(now, trial, outcome) {
+			return false
+		}
+		free = true
+	case kind == providers.KindAuth && queue.Suspect && trial.Alone:
+		s.shutDown(*trial, "its login was refused twice; log in to the CLI again, or check its key: "+outcome.Message)
+		return false
+	case kind == providers.KindAuth: // it may only have lost the race to refresh a token
+		s.forRacing(queue, func(pool *Pool) { pool.Cold = true })
+		queue.Suspect, trial.Reprieves = true, trial.Reprieves+1
+		free = trial.Reprieves <= maxReprieves
+	case outcome.Collided:
+		s.forRacing(queue, func(pool *Pool) { pool.Gap = min(pool.Gap*3/2, longestGap) })
+		trial.NotBefore, trial.Reprieves = now.Add(s.backoff(trial.Reprieves, longestRetryWait)), trial.Reprieves+1
+		free = trial.Reprieves <= maxReprieves
+	case kind == providers.KindInvalidRequest, kind == providers.KindSessionNotFound, kind == providers.KindCheckError:
+		return false // it would only happen again
+	default:
+		trial.NotBefore, trial.LimitedSince = now.Add(s.backoff(trial.Retries, longestRetryWait)), time.Time{}
+	}
+	if free && !outcome.Changed {
+		return true
+	}
+	trial.Retries++
+	return trial.Retries <= s.Arms[trial.Arm].Retries
+}
+
+// count stops an arm, or a whole provider, that has the same error again and again.
+func (s *Scheduler) count(trial Trial, outcome Outcome) {
+	if outcome.Known { // or a few bad rows would stop every resume at the same place
+		return
+	}
+	queue, arm := &s.Queues[trial.Queue], &s.Arms[trial.Arm]
+	queue.Streak.add(trial, outcome)
+	arm.Streak.add(trial, outcome)
+	longest := max(longestStreak, arm.MaxErrors+1)
+	cause := fmt.Sprintf("it had the same error %d times in a row: %s: %s", longest, outcome.Kind, outcome.Message)
+	reason := Reason{providers.KindProviderDown, cause}
+	if queue.Streak.Mixed && queue.Streak.Count >= longest {
+		s.shutDown(trial, cause)
+	} else if arm.Streak.Count >= longest && s.abandon(queue, reason, func(other int) bool { return other == trial.Arm }) {
+		s.act(Halt, trial, reason)
+	}
+}
+
+func (s *Scheduler) shutDown(trial Trial, cause string) {
+	if queue := &s.Queues[trial.Queue]; !queue.Down {
+		reason := Reason{providers.KindProviderDown, cause}
+		queue.Down = true
+		s.abandon(queue, reason, everyArm)
+		s.act(Halt, trial, reason)
+	}
+}
