@@ -30,27 +30,32 @@ func (a *agents) of(arm *suite.Arm) *boundArm { return a.byArm[armKey{arm.Job.ID
 type probed struct {
 	*providers.Client
 	failure error
+	// env is the job's environment, before the CLI's adapter has changed it.
+	env providers.Env
 }
 
 type boundArm struct {
 	*probed
-	servers map[string]providers.MCPServer
-	prices  suite.Prices
+	servers   map[string]providers.MCPServer
+	inProcess bool
+	prices    suite.Prices
 	// problem is why the arm cannot run here.
 	problem error
 }
 
 // bind probes each distinct agent once, plans each arm, and reports all that cannot run here.
-func bind(ctx context.Context, s *suite.Suite, environ []string) (*agents, error) {
+func bind(ctx context.Context, s *suite.Suite, environ []string, judgesOnly bool) (*agents, error) {
+	arms := append(s.Arms(), s.Judges...)
+	needed := func(arm *suite.Arm) bool { return arm.Chosen() && (!judgesOnly || arm.Len() == 0) }
 	all, resolver := &agents{byArm: map[armKey]*boundArm{}}, suite.Resolver{Environ: environ}
 	byKey := map[string]*probed{}
 	var probes errgroup.Group
 	probes.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for _, arm := range s.Arms() {
+	for _, arm := range arms {
 		key := arm.Agent.Key()
 		if byKey[key] == nil {
 			agent, setup := &probed{}, resolver.Setup(arm.Agent)
-			byKey[key], setup.Launcher = agent, process.Launcher{}
+			byKey[key], setup.Launcher, agent.env = agent, process.Launcher{}, setup.Env
 			probes.Go(func() error {
 				if agent.Client, agent.failure = providers.NewClient(arm.Provider, setup); agent.failure == nil {
 					agent.failure = agent.Probe(ctx)
@@ -58,20 +63,23 @@ func bind(ctx context.Context, s *suite.Suite, environ []string) (*agents, error
 				return nil
 			})
 		}
-		all.byArm[armKey{arm.Job.ID, arm.Label}] = &boundArm{probed: byKey[key], prices: arm.Prices, servers: resolver.Servers(arm.Request.MCPServers)}
+		all.byArm[armKey{arm.Job.ID, arm.Label}] = &boundArm{
+			probed: byKey[key], prices: arm.Prices, inProcess: arm.Provider.Capabilities().InProcess,
+			servers: resolver.Servers(arm.Request.MCPServers),
+		}
 	}
 	_ = probes.Wait()
 
 	secrets := slices.Concat(resolver.Secrets, secret.InEnvironment(environ))
-	for _, arm := range s.Arms() {
+	for _, arm := range arms {
 		secrets = append(secrets, all.of(arm).check(s, arm)...)
 	}
 	all.masker = secret.NewMasker(secrets)
 
 	var problems []error
 	said := map[string]bool{}
-	for _, arm := range s.Arms() {
-		if bound := all.of(arm); bound.problem != nil && arm.Chosen() {
+	for _, arm := range arms {
+		if bound := all.of(arm); bound.problem != nil && needed(arm) {
 			message := all.masker.Text(fmt.Sprintf("provider %s: %v", arm.Label, bound.problem))
 			if bound.problem = errors.New(message); !said[message] {
 				said[message], problems = true, append(problems, bound.problem)
@@ -86,7 +94,11 @@ func (b *boundArm) check(s *suite.Suite, arm *suite.Arm) []string {
 	if b.problem = b.failure; b.Client == nil || b.Capabilities.InProcess {
 		return nil
 	}
-	plan, _, err := b.Plan(s.Trial(arm.Ordinal(0, 0)).Request)
+	request := arm.Request
+	if arm.Len() > 0 {
+		request = s.Trial(arm.Ordinal(0, 0)).Request
+	}
+	plan, _, err := b.Plan(request)
 	if _, ofOneTrial := errors.AsType[*providers.Error](err); !ofOneTrial {
 		b.problem = cmp.Or(b.problem, err)
 	}

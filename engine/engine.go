@@ -19,6 +19,12 @@ type Options struct {
 	Dir string
 	// Resume, if set, is the run to go on with, in place of Dir. The suite must be loaded with its scopes.
 	Resume *Past
+	// Regrade, with Resume, calls no agent: it applies the suite's schema and checks to the stored answers.
+	Regrade bool
+	// Baseline is an earlier run. A job that has cases in it must not do significantly worse, in place of passing them all.
+	Baseline string
+	// Keep, if set, replaces what each workspace says.
+	Keep suite.Keep
 	// FailFast starts nothing more once a trial has failed or had an error.
 	FailFast bool
 	// Environ is what agents inherit. The default is this process's environment.
@@ -62,6 +68,10 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		return nil, err
 	}
 	defer bench.close(ctx)
+	baseline, err := readBaseline(options.Baseline, s, bench.masker)
+	if err != nil {
+		return nil, &SetupError{err}
+	}
 	past := options.Resume
 	if past == nil {
 		if past, err = create(s, options.Dir); err != nil {
@@ -69,10 +79,10 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		}
 		defer past.Close() //nolint:errcheck // the journal is synced by then
 	}
-	bench.store = manifest.StoreOf(past.Dir())
+	bench.store, bench.runDir = manifest.StoreOf(past.Dir()), past.Dir()
 
-	r := newRun(bench, s, past)
-	if err := r.begin(ctx); err != nil {
+	r := newRun(bench, past)
+	if err := r.begin(ctx, baseline); err != nil {
 		return nil, &SetupError{err}
 	}
 	if err := cmp.Or(r.all(ctx), past.journal.End()); err != nil {
@@ -93,6 +103,6 @@ func Call(ctx context.Context, s *suite.Suite, options Options) (result *manifes
 		return nil, err
 	}
 	defer bench.close(ctx)
-	err = newRun(bench, s, &Past{history: &manifest.History{}}).all(ctx)
+	err = newRun(bench, &Past{history: &manifest.History{}}).all(ctx)
 	return result, err
 }

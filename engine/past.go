@@ -15,7 +15,6 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
-	"github.com/agentbatch/agentbatch/internal/secret"
 )
 
 const (
@@ -92,9 +91,13 @@ func runID(s *suite.Suite, started time.Time) string {
 func Latest(jobFile string) (dir string, err error) {
 	entries, _ := os.ReadDir(runsDir)
 	wanted, _ := os.Stat(jobFile)
-	var latest time.Time
+	var latest, damagedAt time.Time
+	var damaged error
 	for _, entry := range entries {
 		plan, err := manifest.FirstPlan(filepath.Join(runsDir, entry.Name()))
+		if journal, _ := os.Stat(filepath.Join(runsDir, entry.Name(), manifest.JournalFile)); err != nil && journal != nil && journal.Size() > 0 && journal.ModTime().After(damagedAt) {
+			damaged, damagedAt = err, journal.ModTime()
+		}
 		if err != nil || plan.Run.StartedAt.Before(latest) {
 			continue
 		}
@@ -102,25 +105,19 @@ func Latest(jobFile string) (dir string, err error) {
 			dir, latest = filepath.Join(runsDir, entry.Name()), plan.Run.StartedAt
 		}
 	}
+	if damagedAt.After(latest) { // it may be the one that is meant
+		return "", damaged
+	}
 	if dir == "" {
 		return "", fmt.Errorf("%s holds no run of %s", runsDir, cmp.Or(jobFile, "any job file"))
 	}
 	return dir, nil
 }
 
-// match returns the stored result that stands for a trial, if one does, and whether the trial is to run.
-func (p *Past) match(trial suite.Trial, masker secret.Masker) (stored manifest.Stored, runs bool) {
-	stored, found := p.history.ByDigest(trial.Digest)
-	if !found && !trial.Chosen { // a filter never takes a result away, even one that is out of date
-		stored, _ = p.history.ByID(masker.Text(trial.ID))
+// File returns the job file that the run was last given, or "" if it has not begun.
+func (p *Past) File() string {
+	if p.history.Plan == nil {
+		return ""
 	}
-	return stored, trial.Chosen && !stored.Measured
-}
-
-// unfinished returns the result, if there is one, that an earlier invocation has left for a trial that is to run.
-func (p *Past) unfinished(trial suite.Trial) (*manifest.Result, error) {
-	if stored, found := p.history.ByDigest(trial.Digest); found {
-		return p.history.Read(stored)
-	}
-	return nil, nil
+	return p.history.Plan.Run.File
 }

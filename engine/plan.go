@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
@@ -38,19 +39,32 @@ func Version() string {
 }
 
 // begin records what this invocation sets out to do, and which earlier results stand.
-func (r *run) begin(ctx context.Context) error {
+func (r *run) begin(ctx context.Context, baseline *baseline) error {
 	plan, earlier := r.plan(ctx), r.past.history.Plan
 	if earlier != nil {
+		if r.Regrade && !r.past.history.Ended {
+			return fmt.Errorf("%s was cut short; finish it with run --resume, which also applies today's checks", r.past.Dir())
+		} else if r.Regrade {
+			plan.Run.Providers = maps.Clone(earlier.Run.Providers)
+		}
 		if err := continuePlan(ctx, &plan, earlier); err != nil {
 			return fmt.Errorf("%s %w", r.past.Dir(), err)
+		}
+		if r.Regrade { // the answers are as they were
+			keepOrigins(&plan, earlier)
 		}
 		if !r.past.history.Ended {
 			reaper.Mark(earlier.Owner).EndAll(orphanGrace)
 		}
 	}
+	cmp.Or(baseline, baselineOf(earlier)).applyTo(ctx, &plan, r.arms)
 	settled := settlement{toRun: r.suite.Len()}
 	if r.Resume != nil {
 		settled = r.settle(plan.Arms)
+		plan.Arms = slices.DeleteFunc(plan.Arms, func(arm manifest.Arm) bool { return arm.Trials == 0 })
+	}
+	if r.Regrade {
+		plan.Scopes = earlier.Scopes
 	}
 	if err := r.past.journal.Begin(plan, settled.kept); err != nil {
 		return err
@@ -61,13 +75,8 @@ func (r *run) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, ordinal := range settled.regraded {
-		if err := r.regrade(ordinal); err != nil {
-			return err
-		}
-	}
 	if r.OnBegin != nil {
-		r.OnBegin(settled.toRun)
+		r.OnBegin(settled.toRun + settled.toRegrade)
 	}
 	return nil
 }
@@ -82,7 +91,8 @@ func (r *run) plan(ctx context.Context) manifest.Plan {
 	if filepath.Dir(r.past.Dir()) == runsDir {
 		plan.Run.ID = filepath.Base(r.past.Dir())
 	}
-	plan.Scopes, _ = json.Marshal(s.Scopes) // plain data
+	scopes, _ := json.Marshal(s.Scopes) // plain data
+	plan.Scopes = maskJSON(r.masker, scopes)
 	for _, arm := range r.arms {
 		installed := cmp.Or(r.of(arm).Client, &providers.Client{}).Installation
 		plan.Run.Providers[arm.Label] = manifest.Program{
@@ -90,7 +100,8 @@ func (r *run) plan(ctx context.Context) manifest.Plan {
 			Billing: manifest.Known(string(installed.Billing)),
 		}
 		plan.Arms = append(plan.Arms, manifest.Arm{
-			Job: arm.Job.ID, Provider: arm.Label, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(), Gate: manifest.Gate(arm.Gate),
+			Job: arm.Job.ID, Provider: arm.Label, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(),
+			Gate: manifest.Gate{PassRate: arm.Gate.PassRate, MaxErrors: arm.Gate.MaxErrors}, Settings: arm.Settings,
 		})
 	}
 	return plan
@@ -119,6 +130,19 @@ func continuePlan(ctx context.Context, plan, earlier *manifest.Plan) error {
 	return nil
 }
 
+// keepOrigins leaves the record of how the answers were made, in a run that is only graded again.
+func keepOrigins(plan, earlier *manifest.Plan) {
+	before := map[armKey]manifest.Arm{}
+	for _, arm := range earlier.Arms {
+		before[armKey{arm.Job, arm.Provider}] = arm
+	}
+	for i, arm := range plan.Arms {
+		if was, known := before[armKey{arm.Job, arm.Provider}]; known {
+			plan.Arms[i].Policy, plan.Arms[i].Settings = was.Policy, was.Settings
+		}
+	}
+}
+
 func gitCommit(ctx context.Context, dir string) *string {
 	commit, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "--verify", "--quiet", "HEAD").Output()
 	if err != nil {
@@ -134,7 +158,7 @@ func (r *run) announce(ctx context.Context, settled settlement) {
 	if r.past.history.Plan == nil {
 		opening.Msg("starting")
 	} else {
-		opening.Int("kept", len(settled.kept)+len(settled.regraded)).Msg("resuming")
+		opening.Int("kept", len(settled.kept)).Int("changed", settled.changed).Int("regraded", settled.toRegrade).Msg("resuming")
 	}
 	if settled.outOfDate > 0 {
 		log.Warn().Int("trials", settled.outOfDate).Msg("the filters leave out trials that have changed, so their old results stand")
@@ -146,7 +170,7 @@ func (r *run) announce(ctx context.Context, settled settlement) {
 	}
 	for i, arm := range s.Arms() {
 		level := zerolog.InfoLevel
-		if i >= maxAnnounced {
+		if i >= maxAnnounced || r.Regrade {
 			level = zerolog.DebugLevel
 		}
 		line := log.WithLevel(level)
@@ -154,6 +178,6 @@ func (r *run) announce(ctx context.Context, settled settlement) {
 			line.Str("billing", string(billing))
 		}
 		line.Str("job", arm.Job.ID).Str("provider", arm.Label).Int("trials", arm.Len()).
-			Str("policy", string(arm.Request.Policy)).Str("directory", cmp.Or(arm.Cwd, "a new empty one")).Msg("planned")
+			Str("policy", string(arm.Request.Policy)).Str("directory", arm.Place()).Msg("planned")
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/secret"
+	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -33,7 +34,9 @@ type Preview struct {
 
 // DryRun plans each arm without running it. It only asks each CLI about itself.
 func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
-	bound, _ := bind(ctx, s, options.environ()) // each preview carries its own problem
+	b := &bench{Options: options, suite: s, root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden}}
+	b.agents, _ = bind(ctx, s, options.environ(), false) // each preview carries its own problem
+	bound := b.agents
 	var previews []Preview
 	for _, arm := range s.Arms() {
 		if !arm.Chosen() {
@@ -41,6 +44,7 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 		}
 		agent, request := bound.of(arm), s.Trial(arm.Ordinal(0, 0)).Request
 		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
+		preview.Problem = cmp.Or(preview.Problem, b.pin(ctx, arm))
 		if agent.Client != nil {
 			plan, delivery, err := agent.Plan(request)
 			if preview.Delivery, preview.Command = delivery, maskCommand(bound.masker, plan.Command); err != nil {
@@ -54,7 +58,7 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 			}
 		}
 		for i := 0; options.Resume != nil && i < arm.Len(); i++ {
-			if _, runs := options.Resume.match(s.Trial(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)), bound.masker); !runs {
+			if fate, _ := options.Resume.fateOf(b.trial(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)), b); fate != toRun {
 				preview.Kept++
 			}
 		}

@@ -14,7 +14,7 @@ func newResult(trial suite.Trial) *manifest.Result {
 	return &manifest.Result{
 		ID: trial.ID, Job: trial.Job, Case: trial.Case, Provider: trial.Provider, Repeat: trial.Repeat,
 		Vars: trial.Vars, Prompt: trial.Request.Prompt, RequestedModel: manifest.Known(trial.Request.Model.String()),
-		Attempts: []manifest.Attempt{},
+		Attempts: []manifest.Attempt{}, Checks: []manifest.Check{},
 	}
 }
 
@@ -44,12 +44,19 @@ func fill(result *manifest.Result, answer providers.Result, seesTools bool) {
 
 // mask comes after grading, which sees the answer as it is.
 func mask(masker secret.Masker, result *manifest.Result) {
+	result.Masked = result.Masked || result.Text != nil && masker.Text(*result.Text) != *result.Text
 	texts := []*string{&result.ID, &result.Case, &result.Prompt, result.Text, result.Model, result.SessionID}
 	if result.Reason != nil {
 		texts = append(texts, &result.Reason.Message)
 	}
 	for i := range result.Warnings {
 		texts = append(texts, &result.Warnings[i])
+	}
+	for i := range result.Checks {
+		texts = append(texts, &result.Checks[i].Message)
+	}
+	for i := range result.Changed {
+		texts = append(texts, &result.Changed[i])
 	}
 	for i := range result.Attempts {
 		texts = append(texts, &result.Attempts[i].StderrTail)

@@ -1,51 +1,94 @@
 package engine
 
-import "github.com/agentbatch/agentbatch/engine/manifest"
+import (
+	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/engine/suite"
+)
 
-// settlement is what becomes of each trial in a resumed run.
-type settlement struct {
-	kept []manifest.Kept
-	// regraded are kept, with other grounds for their verdict. leftOut have no result, and are not chosen.
-	regraded, leftOut []int
-	toRun, outOfDate  int
+// fate is what becomes of a trial in a resumed run.
+type fate int
+
+const (
+	toRun fate = iota
+	toRegrade
+	toKeep
+	// toKeepOutOfDate is a trial that has changed, and toSkip one with no result, that the filters leave out.
+	toKeepOutOfDate
+	toSkip
+	// toOmit is no part of the run.
+	toOmit
+)
+
+// fateOf also returns the stored result that stands for the trial, if one does.
+func (p *Past) fateOf(trial suite.Trial, b *bench) (fate, manifest.Stored) {
+	stored, current := p.history.ByDigest(trial.Digest)
+	found := current
+	if !current && (!trial.Chosen || b.Regrade) { // a filter never takes a result away, even one that is out of date
+		stored, found = p.history.ByID(b.masker.Text(trial.ID))
+	}
+	switch {
+	case !trial.Planned, b.Regrade && !found:
+		return toOmit, stored
+	case stored.Answered && (b.Regrade || trial.Chosen && (!stored.Measured || !stored.GradedAs(trial.GradeDigest))):
+		return toRegrade, stored
+	case trial.Chosen && !stored.Measured && !b.Regrade:
+		return toRun, stored
+	case !found:
+		return toSkip, stored
+	case !current:
+		return toKeepOutOfDate, stored
+	default:
+		return toKeep, stored
+	}
 }
 
-// settle takes the trials that are not to run out of the schedule, and those that are not planned out of the arms.
+// earlier returns the result, if there is one, that an earlier invocation has left for a trial, and what it was made from.
+func (r *run) earlier(trial suite.Trial) (*manifest.Result, manifest.Digests, error) {
+	digests := manifest.Digests{Answer: trial.Digest, Grade: trial.GradeDigest}
+	_, stored := r.past.fateOf(trial, r.bench)
+	if stored.Length == 0 {
+		return nil, digests, nil
+	}
+	digests.Answer = stored.Digest
+	result, err := r.past.history.Read(stored)
+	return result, digests, err
+}
+
+// settlement is what becomes of the trials.
+type settlement struct {
+	kept                                 []manifest.Kept
+	leftOut                              []int
+	toRun, toRegrade, outOfDate, changed int
+}
+
+// settle takes the trials that are not to run out of the schedule, and those that are no part of the run out of the arms.
 func (r *run) settle(arms []manifest.Arm) (s settlement) {
 	for i, arm := range r.arms {
 		for n := range arm.Len() {
 			ordinal := arm.Ordinal(n/arm.Repeat, n%arm.Repeat)
-			trial := r.suite.Trial(ordinal)
-			stored, runs := r.past.match(trial, r.masker)
-			switch _, current := r.past.history.ByDigest(trial.Digest); {
-			case runs:
+			trial := r.trial(ordinal)
+			switch fate, stored := r.past.fateOf(trial, r.bench); fate {
+			case toRun:
+				if old, _ := r.past.history.ByID(r.masker.Text(trial.ID)); old.Measured {
+					s.changed++
+				}
 				s.toRun++
 				continue
-			case !trial.Planned:
+			case toOmit:
 				arms[i].Trials--
-			case stored.Length == 0:
+			case toSkip:
 				s.leftOut = append(s.leftOut, ordinal)
-			case trial.Chosen && !stored.GradedAs(trial.GradeDigest):
-				s.regraded = append(s.regraded, ordinal)
-			case !current:
+			case toRegrade:
+				s.toRegrade++
+				scheduleRegrade(r.schedule, ordinal)
+			case toKeepOutOfDate:
 				s.outOfDate++
 				fallthrough
-			default:
+			case toKeep:
 				s.kept = append(s.kept, manifest.Kept{Ordinal: ordinal, Span: stored.Span})
 			}
 			r.schedule.Settled.Add(ordinal)
 		}
 	}
 	return s
-}
-
-// regrade records a stored answer again, with the case's variables as they are now.
-func (r *run) regrade(ordinal int) error {
-	trial := r.suite.Trial(ordinal)
-	result, err := r.past.unfinished(trial)
-	if err != nil {
-		return err
-	}
-	result.Vars = maskJSON(r.masker, trial.Vars)
-	return r.journal.Record(ordinal, digestsOf(trial), result)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +36,6 @@ func (unrecorded) Pause(manifest.Pause) error                           { return
 // run carries out the scheduler's actions.
 type run struct {
 	*bench
-	suite    *suite.Suite
 	arms     []*suite.Arm
 	past     *Past
 	journal  recorder
@@ -44,8 +44,9 @@ type run struct {
 	unsettled map[int]*manifest.Result
 }
 
-func newRun(b *bench, s *suite.Suite, past *Past) *run {
-	r := &run{bench: b, suite: s, arms: s.Arms(), past: past, journal: unrecorded{}, unsettled: map[int]*manifest.Result{}}
+func newRun(b *bench, past *Past) *run {
+	s := b.suite
+	r := &run{bench: b, arms: s.Arms(), past: past, journal: unrecorded{}, unsettled: map[int]*manifest.Result{}}
 	if past.journal != nil {
 		r.journal = past.journal
 	}
@@ -118,7 +119,7 @@ func (r *run) carryOut(ctx context.Context, group *errgroup.Group, reports chan<
 		case scheduler.Halt:
 			line := zerolog.Ctx(ctx).Warn()
 			if action.Reason.Kind == providers.KindProviderDown {
-				line = zerolog.Ctx(ctx).Error().Str("provider", r.arms[trial.Arm].Label)
+				line = zerolog.Ctx(ctx).Error().Str("provider", slices.Concat(r.arms, r.suite.Judges)[trial.Arm].Label)
 			}
 			line.Str("reason", action.Reason.Message).Msg("skipping the trials that are left")
 		}
@@ -134,23 +135,34 @@ func logPause(ctx context.Context, pause manifest.Pause) {
 	zerolog.Ctx(ctx).WithLevel(level).Str("account", pause.Account).Str("kind", string(pause.Reason.Kind)).Time("until", pause.Until.Local()).Msg("paused by a limit")
 }
 
-// try makes an attempt, and reports only once its result is in the journal.
+// try takes a trial one step: an attempt, a judge's verdict, or the grading of a stored answer. It reports only once the result is in the journal.
 func (r *run) try(ctx context.Context, admitted scheduler.Trial, last *manifest.Result, reports chan<- report) error {
-	trial := r.suite.Trial(admitted.Ordinal)
+	trial := r.trial(admitted.Ordinal)
 	ended := report{scheduler.Event{Kind: scheduler.Ended, Trial: admitted}, nil}
 	ended.Outcome.Kind = providers.KindCancelled
 	defer func() { reports <- ended }()
+	heard := sync.OnceFunc(func() { reports <- report{Event: scheduler.Event{Kind: scheduler.Heard, Trial: admitted}} })
 
-	earlier, err := r.past.unfinished(trial)
+	earlier, digests, err := r.earlier(trial)
 	if err := cmp.Or(err, r.journal.Start(admitted.Ordinal, r.masker.Text(trial.ID))); err != nil {
 		return err
 	}
-	result, outcome := r.attempt(ctx, trial, sync.OnceFunc(func() {
-		reports <- report{Event: scheduler.Event{Kind: scheduler.Heard, Trial: admitted}}
-	}))
-	outcome.Known = earlier != nil && earlier.Status == manifest.Errored
-	result.Follow(cmp.Or(last, earlier))
-	if err := r.journal.Record(admitted.Ordinal, digestsOf(trial), result); err != nil {
+	var result *manifest.Result
+	var outcome scheduler.Outcome
+	switch judge := admitted.Arm - len(r.arms); {
+	case judge < 0:
+		result, outcome = r.attempt(ctx, trial, heard)
+		outcome.Known = earlier != nil && earlier.Status == manifest.Errored
+		result.Follow(cmp.Or(last, earlier))
+	case judge < len(r.suite.Judges):
+		result, outcome = r.judge(ctx, trial, *last, heard)
+	default:
+		result, outcome = r.regrade(ctx, trial, earlier)
+	}
+	if next := awaited(result); outcome.Kind == "" && next >= 0 {
+		outcome.Judge = new(len(r.arms) + slices.Index(r.suite.Judges, r.suite.Judge(trial.Checks[next].Provider)))
+	}
+	if err := r.journal.Record(admitted.Ordinal, digests, result); err != nil {
 		return err
 	}
 	ended.Outcome, ended.result = outcome, result
@@ -158,15 +170,19 @@ func (r *run) try(ctx context.Context, admitted scheduler.Trial, last *manifest.
 }
 
 func (r *run) skip(ordinal int, reason manifest.Reason) error {
-	trial := r.suite.Trial(ordinal)
-	earlier, err := r.past.unfinished(trial)
+	trial := r.trial(ordinal)
+	earlier, digests, err := r.earlier(trial)
 	if err != nil {
 		return err
 	}
 	result := conclude(newResult(trial), &reason)
 	mask(r.masker, result)
-	result.Follow(cmp.Or(r.unsettled[ordinal], earlier))
-	if err := r.journal.Record(ordinal, digestsOf(trial), result); err != nil {
+	if earlier != nil && earlier.HasAnswer() { // it was to be graded, and must stay ready to be
+		result = conclude(earlier, &manifest.Reason{Kind: providers.KindCheckError, Message: "it was not graded, because " + reason.Message})
+	} else {
+		result.Follow(cmp.Or(r.unsettled[ordinal], earlier))
+	}
+	if err := r.journal.Record(ordinal, digests, result); err != nil {
 		return err
 	}
 	r.tell(result)
@@ -179,8 +195,4 @@ func (r *run) tell(result *manifest.Result) {
 		defer r.telling.Unlock()
 		r.OnResult(result)
 	}
-}
-
-func digestsOf(trial suite.Trial) manifest.Digests {
-	return manifest.Digests{Answer: trial.Digest, Grade: trial.GradeDigest}
 }

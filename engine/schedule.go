@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
@@ -35,7 +36,7 @@ func newSchedule(s *suite.Suite, pauses map[string]manifest.Pause, now time.Time
 	}
 	pools, accounts, queues := placesIn(&schedule.Pools), placesIn(&schedule.Accounts), placesIn(&schedule.Queues)
 
-	for i, arm := range s.Arms() {
+	for i, arm := range append(s.Arms(), s.Judges...) {
 		drawsOn := []int{pools.place("run", scheduler.Pool{Limit: s.Concurrency})}
 		for _, limit := range arm.Limits {
 			drawsOn = append(drawsOn, pools.place("entry "+limit.Entry, scheduler.Pool{Limit: limit.Concurrency, Gap: limit.Gap}))
@@ -58,11 +59,23 @@ func newSchedule(s *suite.Suite, pauses map[string]manifest.Pause, now time.Time
 		}
 
 		// By label too, so that the providers of a comparison advance together.
-		place := queues.place(fmt.Sprint(arm.Label, drawsOn, arm.Agent.Key()), scheduler.Queue{Pools: drawsOn, Account: account})
-		queue := &schedule.Queues[place]
-		first := arm.Ordinal(0, 0)
-		queue.Lanes = append(queue.Lanes, scheduler.Lane{Arm: i, First: first, Stride: arm.Ordinal(1, 0) - first, Cases: arm.Job.Cases(), Repeats: arm.Repeat})
-		schedule.Arms = append(schedule.Arms, scheduler.Arm{Retries: arm.Retries, MaxWait: arm.MaxWait, MaxErrors: arm.Gate.MaxErrors})
+		place := queues.place(fmt.Sprint(arm.Label, drawsOn, arm.Agent.Key(), arm.Len() == 0), scheduler.Queue{Pools: drawsOn, Account: account})
+		queue, first, judges := &schedule.Queues[place], arm.Ordinal(0, 0), arm.Len() == 0
+		if !judges {
+			queue.Lanes = append(queue.Lanes, scheduler.Lane{Arm: i, First: first, Stride: arm.Ordinal(1, 0) - first, Cases: arm.Job.Cases(), Repeats: arm.Repeat})
+		}
+		schedule.Arms = append(schedule.Arms, scheduler.Arm{Retries: arm.Retries, MaxWait: arm.MaxWait, MaxErrors: arm.Gate.MaxErrors, Queue: place, Grades: judges})
 	}
+
+	// The last arm grades stored answers, and needs no provider.
+	regrading := scheduler.Queue{Pools: []int{pools.place("run", scheduler.Pool{})}, Account: accounts.place("", scheduler.Account{})}
+	schedule.Arms = append(schedule.Arms, scheduler.Arm{MaxErrors: math.MaxInt32 / 8, Queue: queues.place("", regrading), Grades: true})
 	return schedule
+}
+
+// scheduleRegrade has a trial's stored answer graded.
+func scheduleRegrade(schedule *scheduler.Scheduler, ordinal int) {
+	arm := len(schedule.Arms) - 1
+	queue := &schedule.Queues[schedule.Arms[arm].Queue]
+	queue.Lanes = append(queue.Lanes, scheduler.Lane{Arm: arm, First: ordinal, Cases: 1, Repeats: 1, Regrade: true})
 }

@@ -43,6 +43,8 @@ type Capabilities struct {
 	Streams bool
 	// CountsTokens says that it reports its usage, and ReportsCost what that costs.
 	CountsTokens, ReportsCost bool
+	// QuotaByModel says that a limit on one model leaves the others free.
+	QuotaByModel bool
 	// StartsAlone says that its first run must not race others for a login or a database.
 	StartsAlone bool
 	// NeedsCommand says that it runs Setup.Command, and has no executable of its own.

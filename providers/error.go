@@ -37,6 +37,7 @@ type ErrorKind string
 // The agent's own faults.
 const (
 	KindSchema      ErrorKind = "schema"
+	KindCheck       ErrorKind = "check"
 	KindTimeout     ErrorKind = "timeout"
 	KindAgentLimit  ErrorKind = "agent_limit"
 	KindOutputLimit ErrorKind = "output_limit"
@@ -72,7 +73,7 @@ func (k ErrorKind) IsLimit() bool { return k == KindRateLimit || k == KindUsageL
 // AgentsFault reports whether the kind counts against the agent.
 func (k ErrorKind) AgentsFault() bool {
 	switch k {
-	case KindSchema, KindTimeout, KindAgentLimit, KindOutputLimit, KindRefusal:
+	case KindSchema, KindCheck, KindTimeout, KindAgentLimit, KindOutputLimit, KindRefusal:
 		return true
 	default:
 		return false

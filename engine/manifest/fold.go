@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agentbatch/agentbatch/internal/stats"
 )
 
 // examplesKept is how many trials of each status other than passed an overview names.
@@ -24,7 +26,7 @@ type fold struct {
 	spans    []Span // by ordinal
 	summary  Summary
 	groups   map[armKey]*Group // with no job for a provider's own
-	graded   map[armKey]bool
+	arms     map[armKey]*armFold
 	examples map[Status][]Example
 }
 
@@ -57,7 +59,7 @@ func (f *fold) place(kept Kept) {
 }
 
 func (f *fold) begin(plan *Plan) {
-	*f = fold{plan: plan, spans: make([]Span, plan.Ordinals), groups: map[armKey]*Group{}, graded: map[armKey]bool{}, examples: map[Status][]Example{}}
+	*f = fold{plan: plan, spans: make([]Span, plan.Ordinals), groups: map[armKey]*Group{}, arms: map[armKey]*armFold{}, examples: map[Status][]Example{}}
 	var jobs []*Group
 	for _, arm := range plan.Arms {
 		if key := (armKey{provider: arm.Provider}); f.groups[key] == nil {
@@ -65,7 +67,8 @@ func (f *fold) begin(plan *Plan) {
 			f.summary.Groups = append(f.summary.Groups, f.groups[key])
 		}
 		key := armKey{arm.Job, arm.Provider}
-		f.groups[key], f.graded[key] = &Group{Job: arm.Job, Provider: arm.Provider, Policy: arm.Policy, Gate: &arm.Gate}, arm.Graded
+		f.groups[key] = &Group{Job: arm.Job, Provider: arm.Provider, Policy: arm.Policy, Gate: &arm.Gate, Settings: arm.Settings}
+		f.arms[key] = &armFold{Arm: arm, groups: [2]*Group{f.groups[key], f.groups[armKey{provider: arm.Provider}]}}
 		jobs = append(jobs, f.groups[key])
 	}
 	f.summary.Groups = append(f.summary.Groups, jobs...)
@@ -91,6 +94,7 @@ func (f *fold) sum(journal io.ReaderAt) (err error) {
 		if found := f.groups[armKey{arm.Job, arm.Provider}].Total; found != arm.Trials {
 			return fmt.Errorf("job %s on %s has %d of its %d results", arm.Job, arm.Provider, found, arm.Trials)
 		}
+		f.arms[armKey{arm.Job, arm.Provider}].endCase()
 	}
 	return nil
 }
@@ -105,12 +109,11 @@ func (f *fold) add(text []byte) error {
 		return err
 	}
 	key := armKey{result.Job, result.Provider}
-	if f.groups[key] == nil {
+	if f.arms[key] == nil {
 		return fmt.Errorf("trial %s does not fit the plan", result.ID)
 	}
 	f.summary.Add(result.Status)
-	f.groups[key].add(result.Outcome, f.graded[key])
-	f.groups[armKey{provider: result.Provider}].add(result.Outcome, f.graded[key])
+	f.arms[key].add(result)
 	if kept := f.examples[result.Status]; result.Reason != nil && len(kept) < examplesKept &&
 		!slices.ContainsFunc(kept, func(other Example) bool { return *other.Reason == *result.Reason }) {
 		f.examples[result.Status] = append(kept, result)
@@ -122,9 +125,62 @@ func (f *fold) overview() *Overview {
 	overview := &Overview{Format: Format, Run: f.plan.Run, Summary: f.summary}
 	overview.Examples = slices.Concat(f.examples[Errored], f.examples[Failed], f.examples[Skipped])
 	overview.Run.EndedAt, overview.Run.Complete = f.endedAt, true
+	f.compareWithBaseline()
 	for _, group := range f.summary.Groups {
 		group.close()
 		overview.Run.Complete = overview.Run.Complete && group.Complete()
 	}
 	return overview
+}
+
+// armFold gathers one arm's results into cases. The results of a case come together.
+type armFold struct {
+	Arm
+	// groups are the job's and the provider's.
+	groups [2]*Group
+	caseID string
+	tally  stats.Tally
+	pairs  []stats.Pair
+}
+
+func (a *armFold) add(result Example) {
+	for _, group := range a.groups {
+		group.add(result.Outcome, a.Graded)
+	}
+	if result.Case != a.caseID {
+		a.endCase()
+	}
+	a.caseID, a.tally = result.Case, result.Status.AddTo(a.tally)
+}
+
+func (a *armFold) endCase() {
+	if a.tally.Trials == 0 {
+		return
+	}
+	for _, group := range a.groups {
+		if a.Graded {
+			group.addCase(a.caseID, a.tally)
+		}
+	}
+	if before := a.Baseline[a.caseID]; before.Trials > 0 {
+		a.pairs = append(a.pairs, stats.Pair{First: before, Second: a.tally})
+	}
+	a.tally = stats.Tally{}
+}
+
+func (f *fold) compareWithBaseline() {
+	var compared []*AgainstBaseline
+	var chances []float64
+	for _, planned := range f.plan.Arms {
+		if arm := f.arms[armKey{planned.Job, planned.Provider}]; len(arm.Baseline) > 0 {
+			against := &AgainstBaseline{Cases: len(arm.pairs), Chance: stats.ChanceOfDrop(arm.pairs)}
+			if against.Cases > 0 {
+				against.Difference, _, _ = stats.Difference(arm.pairs)
+			}
+			arm.groups[0].Baseline, compared, chances = against, append(compared, against), append(chances, against.Chance)
+		}
+	}
+	for i, dropped := range stats.Significant(chances) {
+		compared[i].Dropped = dropped
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agentbatch/agentbatch/providers"
 )
 
 // History is what a run's earlier invocations have left, by content.
@@ -37,8 +39,10 @@ func keyOf(text string) key {
 type Stored struct {
 	Span
 	grade key
-	// Measured says that it passed or failed.
-	Measured bool
+	// Measured says that it passed or failed, and Answered that it has an answer to grade.
+	Measured, Answered bool
+	// Digest is that of the trial that it answered.
+	Digest string
 }
 
 // GradedAs reports whether the result has the given grade digest.
@@ -61,10 +65,12 @@ func (h *History) add(l line) error {
 		return nil
 	case l.is(resultEntry):
 		span, head := l.result()
-		fields := gjson.GetManyBytes(l.text[len(head):], "id", "status")
+		fields := gjson.GetManyBytes(l.text[len(head):], "id", "status", "reason.kind", "text", "masked")
 		status := Status(fields[1].Str)
-		stored := Stored{span, keyOf(gjson.GetBytes(head, "grade_digest").Str), status == Passed || status == Failed}
-		h.byDigest[keyOf(gjson.GetBytes(head, "digest").Str)], h.byID[keyOf(fields[0].Str)] = stored, stored
+		answered := fields[3].Type == gjson.String && (status == Passed || isAboutTheAnswer(providers.ErrorKind(fields[2].Str)))
+		answered = answered && (status != Errored || !fields[4].Bool()) // what is stored of it can never be graded
+		stored := Stored{span, keyOf(gjson.GetBytes(head, "grade_digest").Str), status == Passed || status == Failed, answered, gjson.GetBytes(head, "digest").Str}
+		h.byDigest[keyOf(stored.Digest)], h.byID[keyOf(fields[0].Str)] = stored, stored
 		return nil
 	}
 	e, err := l.decode()
@@ -109,7 +115,7 @@ func FirstPlan(dir string) (*Plan, error) {
 	defer journal.Close()
 	var first entry
 	if err := json.NewDecoder(journal).Decode(&first); err != nil || first.Plan == nil {
-		return nil, fmt.Errorf("%s does not begin with a plan", journal.Name())
+		return nil, fmt.Errorf("%s:1: this line is damaged", journal.Name())
 	}
 	return first.Plan, nil
 }

@@ -92,6 +92,9 @@ func OpenJournal(dir string) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	if entries, _ := os.ReadDir(dir); len(entries) == 0 { // one that holds other things is the user's to share
+		_ = os.Chmod(dir, 0o700)
+	}
 	lock := flock.New(filepath.Join(dir, lockFile))
 	if locked, err := lock.TryLock(); err != nil || !locked {
 		return nil, fmt.Errorf("%s %w", dir, cmp.Or(err, ErrInUse))
@@ -115,6 +118,7 @@ func (j *Journal) Begin(plan Plan, kept []Kept) error {
 	if err := j.file.Truncate(j.size); err != nil {
 		return err
 	}
+	_ = os.Remove(filepath.Join(j.Dir, ManifestFile)) // it would speak for a run that has moved on
 	plan.Format = Format
 	err := j.append(entry{Type: planEntry, Plan: &plan})
 	const keptPerLine = 10_000

@@ -12,6 +12,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 )
 
@@ -66,7 +67,7 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("%s:%d: %v; restore the file, or delete that line and resume to run its trial again", e.Path, e.Line, e.Err)
+	return fmt.Sprintf("%s:%d: %v; restore the file, or delete that line and resume with --out", e.Path, e.Line, e.Err)
 }
 
 // scan visits each entry, and returns the size of the journal without a torn last line.
@@ -79,9 +80,12 @@ func scan(journal *os.File, visit func(line) error) (size int64, err error) {
 			piece, err = lines.ReadSlice('\n')
 			text = append(text, piece...)
 		}
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF) && severalEntries.Match(text):
+			return size, &DamageError{journal.Name(), number, errors.New("this line holds several entries")}
+		case errors.Is(err, io.EOF):
 			return size, nil
-		} else if err != nil {
+		case err != nil:
 			return size, err
 		}
 
@@ -100,6 +104,9 @@ func scan(journal *os.File, visit func(line) error) (size int64, err error) {
 		size += int64(len(text))
 	}
 }
+
+// severalEntries tells a journal that has lost its line ends from a torn line.
+var severalEntries = regexp.MustCompile(`"crc":"[0-9a-f]{8}"\}\s+\{"type":"`)
 
 var errTooNew = errors.New("a later version of agentbatch wrote this run")
 

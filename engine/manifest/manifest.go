@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,21 +31,73 @@ type Overview struct {
 type Example struct {
 	ID       string `json:"id"`
 	Job      string `json:"job"`
+	Case     string `json:"case"`
 	Provider string `json:"provider"`
 	Outcome
 }
 
-// Read loads the manifest of the run in dir.
-func Read(dir string) (*Manifest, error) {
-	content, err := os.ReadFile(filepath.Join(dir, ManifestFile))
+// Read loads the manifest of a run.
+func Read(run string) (*Manifest, error) {
+	var results []Result
+	overview, err := Each(run, func(result *Result) { results = append(results, *result) })
 	if err != nil {
 		return nil, err
 	}
-	var m Manifest
-	if err := json.Unmarshal(content, &m); err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, ManifestFile), err)
+	return &Manifest{*overview, results}, nil
+}
+
+// Each reads the manifest of a run, one result at a time. run is its directory, or the file itself.
+func Each(run string, visit func(*Result)) (*Overview, error) {
+	if info, err := os.Stat(run); err == nil && info.IsDir() {
+		if _, err := os.Stat(filepath.Join(run, ManifestFile)); err != nil && HoldsRun(run) {
+			return nil, fmt.Errorf("%s has no manifest yet: it is still running, or needs --resume", run)
+		}
+		run = filepath.Join(run, ManifestFile)
 	}
-	return &m, nil
+	file, err := os.Open(run)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	overview, err := decodeManifest(json.NewDecoder(bufio.NewReaderSize(file, bufferSize)), visit)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", run, err)
+	case overview.Format == 0:
+		return nil, fmt.Errorf("%s is not the manifest of a run", run)
+	case overview.Format > Format:
+		return nil, fmt.Errorf("%s: %w", run, errTooNew)
+	}
+	return overview, nil
+}
+
+func decodeManifest(decoder *json.Decoder, visit func(*Result)) (*Overview, error) {
+	var overview Overview
+	_, err := decoder.Token()
+	for err == nil && decoder.More() {
+		var key json.Token
+		switch key, err = decoder.Token(); key {
+		case "format":
+			err = decoder.Decode(&overview.Format)
+		case "run":
+			err = decoder.Decode(&overview.Run)
+		case "summary":
+			err = decoder.Decode(&overview.Summary)
+		case "results":
+			for _, err = decoder.Token(); err == nil && decoder.More(); {
+				var result Result
+				if err = decoder.Decode(&result); err == nil {
+					visit(&result)
+				}
+			}
+			if err == nil {
+				_, err = decoder.Token()
+			}
+		default:
+			err = cmp.Or(err, decoder.Decode(new(json.RawMessage)))
+		}
+	}
+	return &overview, err
 }
 
 // Build folds the journal in dir into its manifest, which it replaces

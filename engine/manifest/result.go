@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentbatch/agentbatch/internal/stats"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -18,7 +19,7 @@ const Format = 1
 type Status string
 
 const (
-	// Passed is an answer that fits the schema, if there is one.
+	// Passed is an answer that fits the schema and passes the checks, if there are any.
 	Passed Status = "passed"
 	// Failed is the agent's own fault, and counts against its pass rate.
 	Failed Status = "failed"
@@ -27,6 +28,17 @@ const (
 	// Skipped is a trial that was not run, or that we cut short.
 	Skipped Status = "skipped"
 )
+
+// AddTo counts a trial in its case's tally, if it passed or failed.
+func (s Status) AddTo(tally stats.Tally) stats.Tally {
+	if s == Passed {
+		tally.Passed++
+	}
+	if s == Passed || s == Failed {
+		tally.Trials++
+	}
+	return tally
+}
 
 // Reason says why a trial did not pass.
 type Reason struct {
@@ -63,6 +75,15 @@ type Result struct {
 	// JSON is the value found in the answer, valid or not, when the job has a schema.
 	JSON       json.RawMessage      `json:"json"`
 	SchemaMode providers.SchemaMode `json:"schema_mode,omitempty"`
+	Checks     []Check              `json:"checks"`
+	// Masked says that a secret was taken out of the answer or the patch after it was graded.
+	Masked bool `json:"masked,omitempty"`
+
+	// Changed are the files that the agent changed in a private directory, and Patch is how, in the run's store.
+	Changed []string `json:"changed"`
+	Patch   Digest   `json:"patch,omitempty"`
+	// Workspace is where the directory was kept, relative to the run's.
+	Workspace string `json:"workspace,omitempty"`
 
 	RequestedModel *string                     `json:"requested_model"`
 	Model          *string                     `json:"model"`
@@ -104,6 +125,30 @@ type Outcome struct {
 	CostUSD    *float64             `json:"cost_usd"`
 	DurationMS *int64               `json:"duration_ms"`
 	Denials    []providers.ToolCall `json:"denials"`
+	// JudgeCostUSD is not part of CostUSD.
+	JudgeCostUSD *float64 `json:"judge_cost_usd,omitempty"`
+}
+
+// Check is the verdict of one check. It is skipped if it is a judge who has not been asked.
+type Check struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Status  Status `json:"status"`
+	Message string `json:"message,omitempty"`
+	// Digest covers the check and its files.
+	Digest string `json:"digest"`
+	// Model and Usage are a judge's.
+	Model string           `json:"model,omitempty"`
+	Usage *providers.Usage `json:"usage,omitempty"`
+}
+
+// HasAnswer reports whether there is an answer to grade.
+func (r *Result) HasAnswer() bool {
+	return r.Text != nil && (r.Reason == nil || isAboutTheAnswer(r.Reason.Kind))
+}
+
+func isAboutTheAnswer(kind providers.ErrorKind) bool {
+	return kind == providers.KindSchema || kind == providers.KindCheck || kind == providers.KindCheckError
 }
 
 // Attempt is one try at a trial.
@@ -118,68 +163,6 @@ type Attempt struct {
 	StderrTail string `json:"stderr_tail"`
 	// Transcript is a file of events in the run's store. There is none where the prompt and the answer are all that happened.
 	Transcript Digest `json:"transcript,omitempty"`
-}
-
-// Run describes a run, and holds what is needed to repeat it.
-type Run struct {
-	ID          string `json:"id"`
-	Suite       string `json:"suite"`
-	Description string `json:"description,omitempty"`
-	// Complete says that no trial was skipped, and errors are within every gate.
-	Complete  bool       `json:"complete"`
-	StartedAt time.Time  `json:"started_at"`
-	EndedAt   *time.Time `json:"ended_at"`
-	// Invocations is 1, and 1 more for each resume.
-	Invocations int `json:"invocations"`
-
-	Version     string  `json:"version"`
-	File        string  `json:"file"`
-	GitCommit   *string `json:"git_commit"`
-	Concurrency int     `json:"concurrency"`
-	// Providers are the programs that ran, by provider label.
-	Providers map[string]Program `json:"providers"`
-	// Inputs are the SHA-256 digests of the files read, by path from the job file.
-	Inputs map[string]string `json:"inputs"`
-}
-
-// Program is the CLI behind a provider label.
-type Program struct {
-	Use        string  `json:"use"`
-	Executable *string `json:"executable"`
-	Version    *string `json:"version"`
-	Billing    *string `json:"billing"`
-	// EarlierVersions gave some of the results of a run that was resumed.
-	EarlierVersions []string `json:"earlier_versions,omitempty"`
-}
-
-// Plan is what a run sets out to do.
-type Plan struct {
-	Format int   `json:"format"`
-	Run    Run   `json:"run"`
-	Arms   []Arm `json:"arms"`
-	// Ordinals is one more than the highest ordinal.
-	Ordinals int `json:"ordinals"`
-	// Scopes are what the invocations so far have asked for, in the terms of package suite.
-	Scopes json.RawMessage `json:"scopes"`
-	// Owner marks the processes of this invocation.
-	Owner uint64 `json:"owner"`
-}
-
-// Arm is one job on one provider.
-type Arm struct {
-	Job      string           `json:"job"`
-	Provider string           `json:"provider"`
-	Trials   int              `json:"trials"`
-	Policy   providers.Policy `json:"policy"`
-	// Graded says that an answer can be wrong.
-	Graded bool `json:"graded"`
-	Gate   Gate `json:"gate"`
-}
-
-// Gate is what a successful run needs of one arm.
-type Gate struct {
-	PassRate  float64 `json:"pass_rate"`
-	MaxErrors int     `json:"max_errors"`
 }
 
 // Known returns text as a field, which is nil for text that is empty.

@@ -1,6 +1,12 @@
 package manifest
 
-import "github.com/agentbatch/agentbatch/providers"
+import (
+	"maps"
+	"slices"
+
+	"github.com/agentbatch/agentbatch/internal/stats"
+	"github.com/agentbatch/agentbatch/providers"
+)
 
 // Summary counts a run's trials.
 type Summary struct {
@@ -51,9 +57,19 @@ type Group struct {
 	Graded bool `json:"graded"`
 	// PassRate covers the graded trials that passed or failed.
 	PassRate *float64 `json:"pass_rate"`
+	// Cases counts the cases behind it, CI95 is its interval, and the two maps are pass@k and pass^k by k.
+	Cases    int             `json:"cases"`
+	CI95     *[2]float64     `json:"ci95"`
+	PassAtK  map[int]float64 `json:"pass_at_k"`
+	PassHatK map[int]float64 `json:"pass_hat_k"`
+	// Flaky counts the cases that both passed and failed. FlakyCases names the first of a job's.
+	Flaky      int      `json:"flaky"`
+	FlakyCases []string `json:"flaky_cases,omitempty"`
 	// Gate and GateMet are set for a job's group.
-	Gate    *Gate `json:"gate,omitempty"`
-	GateMet *bool `json:"gate_met,omitempty"`
+	Gate     *Gate             `json:"gate,omitempty"`
+	GateMet  *bool             `json:"gate_met,omitempty"`
+	Baseline *AgainstBaseline  `json:"baseline,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
 
 	// Started counts the trials that ran, whatever their status. The sums cover them all.
 	Started    int              `json:"started"`
@@ -64,8 +80,41 @@ type Group struct {
 	CostUnknown int `json:"cost_unknown"`
 	// Denied counts the trials in which the policy refused a tool call.
 	Denied int `json:"denied"`
+	// MedianMS and P95MS cover the trials that passed or failed.
+	MedianMS *int64 `json:"median_ms"`
+	P95MS    *int64 `json:"p95_ms"`
+	// CostPerPassUSD is known only if the cost of each trial that passed or failed is.
+	CostPerPassUSD *float64 `json:"cost_per_pass_usd"`
+	JudgeCostUSD   *float64 `json:"judge_cost_usd,omitempty"`
 
-	graded Counts
+	graded    Counts
+	cases     stats.Cases
+	durations []int64
+	unpriced  bool
+}
+
+// AgainstBaseline compares a job's cases with the same cases in the baseline.
+type AgainstBaseline struct {
+	Cases int `json:"cases"`
+	// Difference is this run's pass rate less the baseline's, over those cases.
+	Difference float64 `json:"difference"`
+	// Chance is how often so large a drop would come by luck alone.
+	Chance  float64 `json:"p_value"`
+	Dropped bool    `json:"dropped"`
+}
+
+const maxFlakyNamed = 100
+
+func (g *Group) addCase(id string, tally stats.Tally) {
+	if g.cases == nil {
+		g.cases = stats.Cases{}
+	}
+	g.cases[tally]++
+	if g.Cases++; tally.Flaky() {
+		if g.Flaky++; g.Job != "" && g.Flaky <= maxFlakyNamed {
+			g.FlakyCases = append(g.FlakyCases, id)
+		}
+	}
 }
 
 func (g *Group) add(outcome Outcome, graded bool) {
@@ -80,6 +129,10 @@ func (g *Group) add(outcome Outcome, graded bool) {
 	if g.Started++; len(outcome.Denials) > 0 {
 		g.Denied++
 	}
+	if outcome.Status == Passed || outcome.Status == Failed {
+		g.durations, g.unpriced = append(g.durations, *outcome.DurationMS), g.unpriced || outcome.CostUSD == nil
+	}
+	g.JudgeCostUSD = providers.Sum(g.JudgeCostUSD, outcome.JudgeCostUSD)
 	g.DurationMS += *outcome.DurationMS
 	g.Usage = g.Usage.Plus(outcome.Usage)
 	g.CostUSD = providers.Sum(g.CostUSD, outcome.CostUSD)
@@ -94,11 +147,34 @@ func (g *Group) Complete() bool {
 }
 
 func (g *Group) close() {
-	g.PassRate = g.graded.rate()
+	if g.PassRate = g.graded.rate(); g.PassRate != nil {
+		g.estimate()
+	}
+	if slices.Sort(g.durations); len(g.durations) > 0 {
+		g.MedianMS, g.P95MS = new(stats.Percentile(g.durations, 0.5)), new(stats.Percentile(g.durations, 0.95))
+	}
+	if g.CostUSD != nil && g.Passed > 0 && !g.unpriced {
+		g.CostPerPassUSD = new(*g.CostUSD / float64(g.Passed))
+	}
 	if g.Gate != nil {
 		// With nothing measured, only a gate that asks for nothing is met.
 		rate := g.rate()
 		g.GateMet = new(g.Complete() && (g.Gate.PassRate == 0 || rate != nil && *rate >= g.Gate.PassRate))
+		if b := g.Baseline; b != nil && (b.Dropped || b.Cases == 0) {
+			g.GateMet = new(false)
+		}
+	}
+}
+
+func (g *Group) estimate() {
+	// Where errors have left the cases with unequal numbers of trials, the rate is not quite the mean of the cases'.
+	low, high := g.cases.Interval()
+	g.CI95, g.PassAtK, g.PassHatK = &[2]float64{min(low, *g.PassRate), max(high, *g.PassRate)}, map[int]float64{}, map[int]float64{}
+	most := slices.MaxFunc(slices.Collect(maps.Keys(g.cases)), func(a, b stats.Tally) int { return a.Trials - b.Trials }).Trials
+	for _, k := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 20, 50, 100, most} {
+		if k <= most {
+			g.PassAtK[k], g.PassHatK[k] = g.cases.PassAt(k), g.cases.PassHat(k)
+		}
 	}
 }
 

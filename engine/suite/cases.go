@@ -104,6 +104,7 @@ func (l *loader) readCases(from position, file caseFile) *caseSet {
 	if !ok {
 		return nil
 	}
+	l.hide(file.path)
 	c := l.collect(s, file.idField)
 	c.delimiter = file.delimiter
 	read(c)

@@ -4,31 +4,28 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-// digestOf covers the arm's settings that shape an answer. It does not change when the suite's directory is moved.
-func (l *loader) digestOf(arm *Arm) string {
+// fingerprint digests the arm's settings that shape an answer. Nothing changes when the suite's directory is moved.
+func (l *loader) fingerprint(arm *Arm) {
 	request, agent := arm.Request, arm.Agent
-	files := append(slices.Clone(request.Skills), scriptOf(agent.Command, l.suite.Dir))
+	files := append(slices.Clone(request.Skills), scriptOf(l.fromCwd(agent.Command, arm.settings.cwd), l.suite.Dir))
 	for _, name := range sortedKeys(request.MCPServers) {
 		files = append(files, scriptOf(request.MCPServers[name].Command, l.suite.Dir))
 	}
 	files = append(files, arm.settings.options.files()...)
 	for i, path := range files {
-		content, _ := once(l.contents, path, func() *string { return new(contentDigest(path)) })
-		files[i] = *content
+		files[i] = l.contentOf(path)
 	}
 	var schemaText string
 	if request.Schema != nil {
@@ -61,7 +58,27 @@ func (l *loader) digestOf(arm *Arm) string {
 		request.PersistSession, request.Repair, request.Timeout, request.MaxOutput, request.MaxToolFailures, files,
 	})
 	dir, _ := json.Marshal(l.suite.Dir)
-	return digest(strings.ReplaceAll(string(shape), strings.TrimSuffix(string(dir), `"`), `".`))
+	text := strings.ReplaceAll(string(shape), strings.TrimSuffix(string(dir), `"`), `".`)
+
+	arm.digest, arm.Settings = digest(text), map[string]string{}
+	named := rawjson.ParseObject(text)
+	if s := arm.settings; s.systemPrompt != nil {
+		named.Set("system_prompt", s.systemPrompt.text)
+	}
+	named.Set("followups", strings.Join(request.Followups, "\x00"))
+	named.Set("workspace", arm.settings.workspace.String())
+	for _, setting := range named {
+		if setting.Value != "" {
+			arm.Settings[setting.Key] = digest(setting.Value)[:8]
+		}
+	}
+}
+
+func (l *loader) contentOf(path string) string {
+	if _, known := l.suite.contents[path]; !known && path != "" {
+		l.suite.contents[path], _ = workspace.Digest(path, nil) // one that cannot be read is reported where it is used
+	}
+	return l.suite.contents[path]
 }
 
 func (a *Arm) digests(trial Trial) (answer, grade string) {
@@ -70,7 +87,14 @@ func (a *Arm) digests(trial Trial) (answer, grade string) {
 	for _, field := range slices.Sorted(maps.Keys(a.settings.options.templates)) {
 		parts = append(parts, a.settings.options.templates[field].render(vars))
 	}
-	return digest(parts...), digest(vars)
+	if setup := trial.Workspace.Setup; setup != nil {
+		parts = append(append(parts, "setup", setup.Shell), setup.Argv...)
+	}
+	grounds := []string{vars, a.Settings["schema"]}
+	for _, c := range trial.Checks {
+		grounds = append(grounds, c.Name, c.Digest)
+	}
+	return digest(parts...), digest(grounds...)
 }
 
 func digest(parts ...string) string {
@@ -80,6 +104,15 @@ func digest(parts ...string) string {
 	}
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:16])
+}
+
+// fromCwd makes a command's words absolute where they name files in the directory that it runs in.
+func (l *loader) fromCwd(command []string, cwd *template) []string {
+	command = slices.Clone(command)
+	for i := 1; i < len(command) && cwd != nil; i++ {
+		command[i] = resolvePath(resolvePath(l.suite.Dir, cwd.text), command[i])
+	}
+	return command
 }
 
 var scriptExtensions = strings.Fields(".sh .bash .py .js .mjs .cjs .ts .rb .pl .php .go")
@@ -93,25 +126,4 @@ func scriptOf(command []string, suiteDir string) string {
 		}
 	}
 	return ""
-}
-
-// contentDigest covers a file, or the names and contents of all in a directory.
-func contentDigest(path string) string {
-	if path == "" {
-		return ""
-	}
-	hash := sha256.New()
-	root, _ := filepath.EvalSymlinks(path)
-	_ = filepath.WalkDir(root, func(name string, entry fs.DirEntry, _ error) error {
-		if entry == nil || !entry.Type().IsRegular() {
-			return nil
-		}
-		if file, err := os.Open(name); err == nil {
-			size, _ := io.Copy(hash, file)
-			fmt.Fprintf(hash, "\x00%s\x00%d\x00", strings.TrimPrefix(name, root), size)
-			_ = file.Close()
-		}
-		return nil
-	})
-	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -53,6 +53,9 @@ func LoadCall(call Call, options Options) (*Suite, error) {
 		l.literal = len(call.Settings["vars"]) == 0
 		values := map[string][]string{"provider": {providers.Auto}, "cwd": {"."}, "max_wait": {"0"}}
 		maps.Copy(values, call.Settings)
+		if len(values["workspace"]) > 0 && len(call.Settings["cwd"]) == 0 {
+			delete(values, "cwd")
+		}
 		var own layer
 		for _, setting := range allSettings {
 			for _, n := range l.flagNodes(setting, values[setting.Key]) {

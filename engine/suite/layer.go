@@ -76,6 +76,9 @@ func (l *loader) layer(n node, prefix string, declared map[string]declaration, o
 			}
 		}
 	}
+	if workspace, set := inline.last("workspace"); set && inline.sets("cwd") {
+		l.fault(workspace.at, `"cwd" runs in place and "workspace" in a copy; keep one`)
+	}
 	return append(inline, fromFiles...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -55,6 +56,7 @@ func (l *loader) budget(n node) {
 		"time": func(n node) { budget.Time, _ = l.timeout(n) },
 		"tokens": func(n node) {
 			tokens, _ := l.amount(n)
+			l.tokensAt = n.at()
 			budget.Tokens = int64(math.Ceil(min(tokens, 1e18)))
 		},
 	})
@@ -62,7 +64,11 @@ func (l *loader) budget(n node) {
 
 // checkBudget refuses a budget that could not be kept.
 func (l *loader) checkBudget() {
-	for _, arm := range l.suite.Arms() {
+	counts := func(arm *Arm) bool { return arm.Provider.Capabilities().CountsTokens }
+	if l.suite.Budget.Tokens > 0 && !slices.ContainsFunc(append(l.suite.Arms(), l.suite.Judges...), counts) {
+		l.fault(l.tokensAt, "no provider here counts its tokens, so this budget cannot be kept")
+	}
+	for _, arm := range append(l.suite.Arms(), l.suite.Judges...) {
 		can, model := arm.Provider.Capabilities(), arm.Request.Model.Name
 		_, priced := arm.Prices[model]
 		switch {

@@ -2,13 +2,14 @@ package suite
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/schema"
 )
@@ -38,16 +39,35 @@ type Overrides struct {
 	Vars        map[string]string
 }
 
+// orAsBegun fills in what a resumed run is not told again from how it was begun, so that it goes on as the same run.
+func (o Overrides) orAsBegun(earlier []Scope) Overrides {
+	if len(o.Vars) == 0 {
+		o.Vars = nil // as it is once stored
+	}
+	if len(earlier) == 0 {
+		return o
+	}
+	if o.Repeat = cmp.Or(o.Repeat, earlier[0].Repeat); len(o.Providers) == 0 {
+		o.Providers = earlier[0].Providers
+	}
+	if last := earlier[len(earlier)-1].Vars; o.Vars == nil && !strings.Contains(fmt.Sprint(last), secret.Mask) {
+		o.Vars = last
+	}
+	return o
+}
+
 type loader struct {
 	Options
+	// asked are the overrides that this invocation was given itself.
+	asked  Overrides
 	suite  *Suite
 	faults Faults
 
 	// literal takes every template as plain text.
-	literal  bool
-	usdAt    position
-	defaults layer
-	entries  map[string]*entry
+	literal         bool
+	usdAt, tokensAt position
+	defaults        layer
+	entries         map[string]*entry
 	// used holds the names of the variables that some template reads.
 	used    map[string]bool
 	aliased map[*yaml.Node]bool
@@ -59,13 +79,13 @@ type loader struct {
 	inlineCases   map[position]*caseSet
 	caseFiles     map[caseFile]*caseSet
 	directories   map[string]*bool
-	contents      map[string]*string
 }
 
 // Load reads a job file and all that it names. The error is of type [Faults].
 func Load(path string, options Options) (*Suite, error) {
 	return load(path, options, func(l *loader) {
 		if s, ok := l.read(flag(path), textFile{path: path, limit: maxFileSize}); ok {
+			l.hide(path)
 			if root, ok := l.parseYAML(s); ok {
 				l.top(root)
 			}
@@ -83,15 +103,15 @@ func load(path string, options Options, read func(*loader)) (*Suite, error) {
 		suite: &Suite{
 			Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
 			Path: path, Dir: dir, Concurrency: defaultConcurrency, Inputs: map[string]string{},
+			Hidden: map[string]bool{}, contents: map[string]string{},
 		},
 		entries: map[string]*entry{}, used: map[string]bool{}, aliased: map[*yaml.Node]bool{},
 		templates: map[position]*template{}, promptFiles: map[string]*template{},
 		inlineSchemas: map[position]*schema.Schema{}, schemaFiles: map[string]*schema.Schema{},
 		inlineCases: map[position]*caseSet{}, caseFiles: map[caseFile]*caseSet{}, directories: map[string]*bool{},
-		contents: map[string]*string{},
 	}
-	own := Scope{options.Select, options.Override.Providers, options.Override.Repeat}
-	l.suite.Scopes = append(slices.DeleteFunc(slices.Clone(options.Earlier), func(s Scope) bool { return reflect.DeepEqual(s, own) }), own)
+	l.asked, l.Override = options.Override, options.Override.orAsBegun(options.Earlier)
+	l.suite.Scopes = append(slices.Clone(options.Earlier), Scope{Selection: options.Select, Providers: l.Override.Providers, Repeat: l.Override.Repeat, Vars: l.Override.Vars})
 	read(l)
 	if len(l.faults) > 0 {
 		return nil, l.faults.tidy(path)

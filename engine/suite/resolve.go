@@ -128,21 +128,25 @@ func (l *loader) entryOf(label located) *entry {
 }
 
 func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) *Arm {
-	all := slices.Concat(l.defaults, e.layer, own)
-	can := e.provider.Capabilities()
+	all, can := slices.Concat(l.defaults, e.layer, own), e.provider.Capabilities()
 	s := l.settle(all, can)
+	l.checkAgreement(own, e, map[string]bool{"model": strings.Contains(label.text, ":"), "repeat": l.Override.Repeat > 0})
+	l.checkTemplates(s, all, at)
+	l.checkObservable(s, can)
+	return l.bind(job, label, e, s, all)
+}
+
+// bind puts settings and a provider together.
+func (l *loader) bind(job *Job, label located, e *entry, s *settings, all layer) *Arm {
+	can := e.provider.Capabilities()
 	if e.missing != nil {
 		l.fault(label.at, "%v", e.missing)
 	}
-	_, model, namesModel := strings.Cut(label.text, ":")
-	if namesModel {
-		s.model = located{strings.TrimSpace(model), label.at}
-		if s.model.is("") {
+	if _, model, namesModel := strings.Cut(label.text, ":"); namesModel {
+		if s.model = (located{strings.TrimSpace(model), label.at}); s.model.is("") {
 			l.fault(label.at, `expected a model after ":"`)
 		}
 	}
-	l.checkAgreement(own, e, map[string]bool{"model": namesModel, "repeat": l.Override.Repeat > 0})
-	l.checkTemplates(s, all, at)
 	if can.NeedsCommand && e.command == nil && !e.layer.sets("command") {
 		l.fault(label.at, `provider %q has no "command"; give it one under "providers"`, e.name.text)
 	}
@@ -169,19 +173,19 @@ func (l *loader) arm(job *Job, label located, e *entry, own layer, at position) 
 	for name, value := range s.env {
 		arm.Agent.Env[name] = value.text
 	}
-	if s.cwd != nil {
-		arm.Cwd = s.cwd.text
-	}
 	var err error
 	if arm.Request.Model, err = e.model(s.model.text); err != nil {
 		l.fault(s.model.at, "%s: %v", label.text, err)
+	}
+	if can.QuotaByModel && e.account == "" && arm.Request.Model.Name != "" {
+		arm.Account += ":" + arm.Request.Model.Name
 	}
 	for _, refusal := range can.Refusals(arm.Request) {
 		if !all.faulty("policy") && (refusal.Setting != "repair" || !all.faulty("schema")) {
 			l.fault(cmp.Or(all.place(refusal.Setting), label.at), "%s", refusal.Reason)
 		}
 	}
-	arm.digest = l.digestOf(arm)
+	l.fingerprint(arm)
 	return arm
 }
 
@@ -209,7 +213,7 @@ func (l *loader) checkEnviron() {
 		return
 	}
 	caller := providers.Env{Inherited: l.Environ}
-	check := func(values []located, inArgv bool) {
+	inspect := func(values []located, inArgv bool) {
 		for _, value := range values {
 			for _, match := range envReference.FindAllStringSubmatch(value.text, -1) {
 				if read, set := caller.Lookup(match[1]); !set && match[1] != "" {
@@ -220,11 +224,11 @@ func (l *loader) checkEnviron() {
 			}
 		}
 	}
-	for _, arm := range l.suite.Arms() {
+	for _, arm := range append(l.suite.Arms(), l.suite.Judges...) {
 		if arm.Chosen() {
-			check(arm.settings.references(), false)
+			inspect(arm.settings.references(), false)
 			for _, server := range arm.settings.servers {
-				check(server.words, true)
+				inspect(server.words, true)
 			}
 		}
 	}

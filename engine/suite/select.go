@@ -2,6 +2,7 @@ package suite
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/agentbatch/agentbatch/internal/spell"
@@ -19,8 +20,11 @@ type Selection struct {
 // Scope is the trials that one invocation asks for.
 type Scope struct {
 	Selection
-	Providers []string `json:"providers,omitempty"`
-	Repeat    int      `json:"repeat,omitempty"`
+	Providers []string          `json:"providers,omitempty"`
+	Repeat    int               `json:"repeat,omitempty"`
+	Vars      map[string]string `json:"vars,omitempty"`
+	// Taken are the cases that Limit came to, by job, so that the order of the rows no longer matters.
+	Taken map[string][]string `json:"taken,omitempty"`
 }
 
 func (s Scope) labels(job *Job) []string {
@@ -34,23 +38,14 @@ func (s Scope) labels(job *Job) []string {
 }
 
 // apply notes in each job and arm what the scope takes in, and reports whether that is anything.
-func (s Scope) apply(all []*Job, jobs, tags, cases *filter) (some bool) {
+func (s *Scope) apply(all []*Job, jobs, tags, cases *filter) (some bool) {
 	for _, job := range all {
-		var taken []bool
-		count := len(job.cases)
-		if len(s.Cases) > 0 || s.Limit > 0 {
-			taken, count = make([]bool, len(job.cases)), 0
-			for i, row := range job.cases {
-				if taken[i] = cases.keeps(row.id) && (s.Limit == 0 || count < s.Limit); taken[i] {
-					count++
-				}
-			}
-		}
+		taken, count := s.casesOf(job, cases)
 		job.inScope = append(job.inScope, taken)
 		wanted := jobs.keeps(job.ID) && count > 0
 		for _, arm := range job.Arms {
 			repeats := 0
-			if tags.keeps(arm.settings.tags...) && wanted && slices.Contains(s.labels(job), arm.Label) {
+			if arm.selected = tags.keeps(arm.settings.tags...) && wanted; arm.selected && slices.Contains(s.labels(job), arm.Label) {
 				repeats, some = cmp.Or(s.Repeat, arm.settings.repeat), true
 			}
 			arm.reach = append(arm.reach, repeats)
@@ -58,6 +53,28 @@ func (s Scope) apply(all []*Job, jobs, tags, cases *filter) (some bool) {
 		}
 	}
 	return some
+}
+
+// casesOf says which of a job's cases the scope takes in, or nil for all, and how many those are.
+func (s *Scope) casesOf(job *Job, cases *filter) (taken []bool, count int) {
+	if len(s.Cases) == 0 && s.Limit == 0 {
+		return nil, len(job.cases)
+	}
+	ids, fixed := s.Taken[job.ID]
+	if fixed {
+		cases, ids = newFilter(slices.Concat(ids, []string{""})), nil // never an empty list, which would keep all
+	}
+	taken = make([]bool, len(job.cases))
+	for i, row := range job.cases {
+		if taken[i] = cases.keeps(row.id) && (s.Limit == 0 || count < s.Limit); taken[i] {
+			count++
+			ids = append(ids, row.id)
+		}
+	}
+	if s.Limit > 0 && !fixed {
+		s.Taken = merged(s.Taken, map[string][]string{job.ID: ids})
+	}
+	return taken, count
 }
 
 // prune drops the arms and the cases that no scope takes in.
@@ -83,9 +100,20 @@ func (j *Job) prune() {
 func (l *loader) choose() {
 	before, some := len(l.faults), false
 	var jobs, tags, cases *filter
-	for _, scope := range l.suite.Scopes {
+	for i := range l.suite.Scopes {
+		scope := &l.suite.Scopes[i]
 		jobs, tags, cases = newFilter(scope.Jobs), newFilter(scope.Tags), newFilter(scope.Cases)
 		some = scope.apply(l.suite.Jobs, jobs, tags, cases)
+	}
+	for _, arm := range l.suite.Arms() { // what the run already has is chosen too, unless a flag leaves it out
+		if arm.selected && (len(l.asked.Providers) == 0 || slices.Contains(l.asked.Providers, arm.Label)) {
+			arm.chosenRepeats = cmp.Or(l.asked.Repeat, arm.Repeat)
+		}
+	}
+	scopes := l.suite.Scopes
+	own := scopes[len(scopes)-1]
+	if slices.ContainsFunc(scopes[:len(scopes)-1], func(s Scope) bool { return reflect.DeepEqual(s, own) }) {
+		l.suite.Scopes = scopes[:len(scopes)-1]
 	}
 	l.suite.Jobs = slices.DeleteFunc(l.suite.Jobs, func(job *Job) bool {
 		job.prune()

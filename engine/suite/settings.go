@@ -34,6 +34,8 @@ type settings struct {
 	cwd          *template
 	env          map[string]located
 	envRemove    []string
+	workspace    *workspaceSetting
+	checks       []*checkSetting
 	retries      int
 	maxWait      time.Duration
 	gate         Gate
@@ -80,7 +82,8 @@ var allSettings = []Setting{
 	{"mcp_servers", Tree, byKey((*loader).server, func(s *settings, name node, v server) { s.servers[name.Value] = v }), "an MCP server, as `name={url: …}` or name={command: […]}"},
 	{"inherit", Words, set(listOf(oneOf("source", "project", "user")), inherit), "load the instructions and skills of this `source`: project or user"},
 	{"skills", Texts, set(listOf((*loader).skill), func(s *settings, v []string) { s.request.Skills = v }), "a `directory` that is a skill, or holds several"},
-	{"cwd", Text, set((*loader).template, func(s *settings, v *template) { s.cwd = v }), "the `directory` to run in"},
+	{"cwd", Text, set((*loader).template, func(s *settings, v *template) { s.cwd, s.workspace = v, nil }), "the `directory` to run in"},
+	{"workspace", TextOrMap, set((*loader).workspace, func(s *settings, v *workspaceSetting) { s.cwd, s.workspace = nil, v }), "run in a private copy of this `directory`, or of {git: …, ref: …}"},
 	{"env", Pairs, environment, "an environment variable for the agent, as `NAME=value`"},
 	{"env_remove", Words, accumulate(listOf((*loader).envName), func(s *settings, v []string) { s.envRemove = append(s.envRemove, v...) }), "the `name` of an environment variable to keep from the agent"},
 	{"timeout", Text, set((*loader).timeout, func(s *settings, v time.Duration) { s.request.Timeout = v }), "the longest `duration` of an attempt (default 30m)"},
@@ -92,6 +95,7 @@ var allSettings = []Setting{
 	{"persist_session", Switch, set((*loader).boolean, func(s *settings, v bool) { s.request.PersistSession = v }), "keep the CLI's session"},
 	{"session", Text, set((*loader).template, func(s *settings, v *template) { s.session = v }), "continue the session with this `id`"},
 	{"options", Tree, options, "an option of one CLI, as `cli.option=value`"},
+	{"checks", TextOrMap, accumulate(listOf((*loader).check), func(s *settings, v []*checkSetting) { s.checks = append(s.checks, v...) }), "a `check` of the answer, as in {contains: Paris}"},
 	{"gate", NoFlag, set((*loader).gate, func(s *settings, v Gate) { s.gate = v }), "what exit code 0 needs of the job"},
 	{"tags", NoFlag, set(listOf((*loader).word), func(s *settings, v []string) { s.tags = v }), "`names` for --tag"},
 }
@@ -106,7 +110,7 @@ var declarations = func() map[string]declaration {
 }()
 
 // reservedKeys belong to the format, and are refused by name so that none is mistaken for a typo.
-var reservedKeys = strings.Fields(`checks isolation process workspace`)
+var reservedKeys = strings.Fields(`isolation process`)
 
 func inherit(s *settings, sources []string) {
 	s.request.InheritProject, s.request.InheritUser = slices.Contains(sources, "project"), slices.Contains(sources, "user")
@@ -153,7 +157,7 @@ func (l *loader) envValue(n node) (located, bool) {
 func (l *loader) gate(n node) (Gate, bool) {
 	gate, before := defaultGate, len(l.faults)
 	l.fields(n, map[string]func(node){
-		"pass_rate":  func(n node) { gate.PassRate, _ = l.fraction(n) },
+		"pass_rate":  func(n node) { gate.PassRate, _ = l.fraction(n); gate.RateIsSet = true },
 		"max_errors": func(n node) { gate.MaxErrors, _ = l.integer(n, 0) },
 	})
 	return gate, len(l.faults) == before

@@ -3,12 +3,16 @@
 package suite
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/agentbatch/agentbatch/engine/check"
 
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -24,7 +28,13 @@ type Suite struct {
 	Jobs        []*Job
 	// Inputs are the SHA-256 digests of the files read, by path from Dir.
 	Inputs map[string]string
-	// Scopes are those of the run's earlier invocations, and last this one's.
+	// Judges are the providers of the checks of kind judge, as arms with no job.
+	Judges []*Arm
+	// Hidden holds the absolute paths that no workspace may have: hidden tests, the job file and the files of cases.
+	Hidden map[string]bool
+	// contents are the digests of the files that settings name, by path.
+	contents map[string]string
+	// Scopes are those of the run's invocations, this one included.
 	Scopes []Scope
 	trials int
 }
@@ -51,11 +61,9 @@ type Arm struct {
 	Agent    Agent
 	// Request holds the settings that all the arm's trials share. Templates and ${NAME} are as written.
 	Request providers.Request
-	// Cwd is the directory setting as written. Without one, each trial gets an empty directory.
-	Cwd    string
-	Repeat int
-	Gate   Gate
-	Limits []Limit
+	Repeat  int
+	Gate    Gate
+	Limits  []Limit
 	// Account names the arms that meet a provider's limit together.
 	Account string
 	Retries int
@@ -63,8 +71,13 @@ type Arm struct {
 	Prices  Prices
 
 	settings *settings
+	// Settings are digests of its settings, by name.
+	Settings map[string]string
 	// digest covers the settings that shape an answer.
 	digest string
+	// selected says that this invocation's filters match it, and chosenRepeats how many of its repeats may then run.
+	selected      bool
+	chosenRepeats int
 	// reach is, for each scope, how many of its repeats that scope takes in.
 	reach  []int
 	offset int // of its first trial within a case
@@ -74,6 +87,8 @@ type Arm struct {
 type Gate struct {
 	PassRate  float64
 	MaxErrors int
+	// RateIsSet says that PassRate is the user's own, which a baseline does not replace.
+	RateIsSet bool
 }
 
 // Trial is one job, case, provider and repeat, with all that is needed to run it.
@@ -85,11 +100,14 @@ type Trial struct {
 	// Repeat counts from 1.
 	Repeat int
 	Vars   json.RawMessage
-	// Digest covers all that shapes the answer, and GradeDigest all else that the result depends on.
+	// Digest covers all that shapes the answer but the content of its workspace, and GradeDigest all else that the result depends on.
 	Digest, GradeDigest string
 	// Planned says that some invocation of the run has asked for it, and Chosen that this one does.
 	Planned, Chosen bool
 	Agent           Agent
+	// Workspace is what its private directory begins as, unless the job sets cwd.
+	Workspace Workspace
+	Checks    []check.Check
 	// Request has no Scratch, and no Dir unless the job sets cwd.
 	Request providers.Request
 }
@@ -106,6 +124,23 @@ func (s *Suite) Arms() []*Arm {
 	return arms
 }
 
+// Judge returns the judge that has a label.
+func (s *Suite) Judge(label string) *Arm {
+	if i := slices.IndexFunc(s.Judges, func(judge *Arm) bool { return judge.Label == label }); i >= 0 {
+		return s.Judges[i]
+	}
+	return nil
+}
+
+// CaseIDs yields the ids of the cases.
+func (j *Job) CaseIDs(yield func(string) bool) {
+	for _, row := range j.cases {
+		if !yield(row.id) {
+			return
+		}
+	}
+}
+
 // Cases returns the number of cases.
 func (j *Job) Cases() int { return len(j.cases) }
 
@@ -120,11 +155,30 @@ func (a *Arm) SharedSession() string {
 	return a.Request.Session
 }
 
+// JudgeRequest returns the request that puts a prompt to a judge, for one case.
+func (a *Arm) JudgeRequest(prompt string, vars json.RawMessage) providers.Request {
+	request := a.Request
+	request.Prompt, request.Options = prompt, a.settings.options.render(string(vars))
+	return request
+}
+
+// Place describes the directory that the arm's trials run in.
+func (a *Arm) Place() string {
+	switch w := a.settings.workspace; {
+	case a.settings.cwd != nil:
+		return a.settings.cwd.text
+	case w != nil && (w.dir != nil || w.git != nil):
+		return "a copy of " + cmp.Or(w.dir, w.git).text
+	default:
+		return "a new empty one"
+	}
+}
+
 // Chosen reports whether this invocation asks for any of the arm's trials.
-func (a *Arm) Chosen() bool { return len(a.reach) == 0 || a.reach[len(a.reach)-1] > 0 }
+func (a *Arm) Chosen() bool { return len(a.reach) == 0 || a.chosenRepeats > 0 }
 
 // Graded reports whether an answer can be wrong.
-func (a *Arm) Graded() bool { return a.Request.Schema != nil }
+func (a *Arm) Graded() bool { return a.Request.Schema != nil || len(a.settings.checks) > 0 }
 
 // Ordinal returns the place of one of the arm's trials in the suite. Both arguments count from 0.
 func (a *Arm) Ordinal(caseIndex, repeat int) int {
@@ -162,9 +216,15 @@ func (s *Suite) Trial(ordinal int) Trial {
 	if len(arm.settings.options.templates) > 0 {
 		request.Options = arm.settings.options.render(vars)
 	}
+	inScope := false // in the end, in this invocation's
 	for scope, repeats := range arm.reach {
-		trial.Chosen = trial.Repeat <= repeats && (job.inScope[scope] == nil || job.inScope[scope][index])
-		trial.Planned = trial.Planned || trial.Chosen
+		inScope = job.inScope[scope] == nil || job.inScope[scope][index]
+		trial.Planned = trial.Planned || inScope && trial.Repeat <= repeats
+	}
+	trial.Chosen = trial.Planned && inScope && trial.Repeat <= arm.chosenRepeats
+	trial.Workspace = arm.settings.workspace.render(s.Dir, vars)
+	for _, setting := range arm.settings.checks {
+		trial.Checks = append(trial.Checks, s.renderCheck(setting, arm, vars))
 	}
 	trial.Digest, trial.GradeDigest = arm.digests(trial)
 	return trial

@@ -91,6 +91,10 @@ func (p part) lookUp(vars string) gjson.Result {
 
 // render fills in variables from a JSON object: text as it is, anything else as JSON.
 func (t *template) render(vars string) string {
+	return t.renderWith(vars, func(value string) string { return value })
+}
+
+func (t *template) renderWith(vars string, escape func(string) string) string {
 	if t == nil {
 		return ""
 	}
@@ -102,7 +106,7 @@ func (t *template) render(vars string) string {
 		if p.variable == "" {
 			text.WriteString(p.text)
 		} else {
-			text.WriteString(textOf(p.lookUp(vars)))
+			text.WriteString(escape(textOf(p.lookUp(vars))))
 		}
 	}
 	return text.String()

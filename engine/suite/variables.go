@@ -3,8 +3,11 @@ package suite
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentbatch/agentbatch/engine/check"
 
 	"github.com/tidwall/gjson"
 
@@ -31,7 +34,11 @@ func (s *settings) varsFor(row testCase) string {
 }
 
 func (s *settings) templates() []*template {
-	return slices.AppendSeq(append([]*template{s.prompt, s.systemPrompt, s.cwd, s.session}, s.followups...), maps.Values(s.options.templates))
+	all := slices.Concat([]*template{s.prompt, s.systemPrompt, s.cwd, s.session}, s.followups, s.workspace.templates())
+	for _, c := range s.checks {
+		all = append(all, c.templates()...)
+	}
+	return slices.AppendSeq(all, maps.Values(s.options.templates))
 }
 
 // matchColumns lets {{ title }} find the one column that is called Title.
@@ -48,6 +55,9 @@ func (s *settings) matchColumns() {
 	maps.DeleteFunc(s.respelt, func(column string, names []string) bool { return slices.Equal(names, []string{column}) })
 }
 
+// jqVariable matches a variable in a jq expression, unless it has a default there.
+var jqVariable = regexp.MustCompile(`\$vars\.(\w+)\b(?:$|[^?\s/]|\s+(?:$|[^/\s]))`)
+
 // checkTemplates makes sure that every case renders, so that nothing is found wrong once money is spent.
 func (l *loader) checkTemplates(s *settings, all layer, job position) {
 	if s.prompt == nil && !all.faulty("prompt") {
@@ -58,6 +68,14 @@ func (l *loader) checkTemplates(s *settings, all layer, job position) {
 	}
 	before := len(l.faults)
 	s.matchColumns()
+	for _, c := range s.checks {
+		if c.Kind == check.JQ {
+			for _, match := range jqVariable.FindAllStringSubmatch(c.value.text, -1) {
+				l.used[match[1]] = true
+				l.checkVariable(s, c.value, part{text: match[0], variable: match[1], key: match[1], path: match[1]})
+			}
+		}
+	}
 	for _, t := range s.templates() {
 		for _, p := range t.variables() {
 			root, _, _ := strings.Cut(p.variable, ".")
@@ -75,8 +93,10 @@ func (l *loader) checkTemplates(s *settings, all layer, job position) {
 		l.checkFilled(s, followup, "follow-up")
 	}
 	if s.cwd != nil {
-		l.checkCases(s, s.cwd.at, func(vars string) string { return l.directoryFault(s.cwd.render(vars)) })
+		l.checkCases(s, s.cwd.at, func(vars string) string { return l.directoryFault("cwd", s.cwd.render(vars)) })
 	}
+	l.checkWorkspace(s)
+	l.checkChecks(s)
 }
 
 func (l *loader) checkFilled(s *settings, t *template, what string) {
@@ -91,10 +111,10 @@ func (l *loader) checkFilled(s *settings, t *template, what string) {
 	})
 }
 
-func (l *loader) directoryFault(dir string) string {
+func (l *loader) directoryFault(what, dir string) string {
 	exists, _ := once(l.directories, dir, func() *bool { return new(isDir(resolvePath(l.suite.Dir, dir))) })
 	if dir == "" || !*exists {
-		return fmt.Sprintf("cwd %q is not a directory", dir)
+		return fmt.Sprintf("%s %q is not a directory", what, dir)
 	}
 	return ""
 }

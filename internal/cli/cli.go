@@ -83,7 +83,7 @@ func newRoot(p Process) *cobra.Command {
 		cmd.SetContext(log.WithContext(cmd.Context()))
 		return err
 	}
-	root.AddCommand(newRunCommand(p), newValidateCommand(p), newCallCommand(p), newDoctorCommand(p), &cobra.Command{
+	root.AddCommand(newRunCommand(p), newValidateCommand(p), newCompareCommand(p), newRegradeCommand(p), newCallCommand(p), newDoctorCommand(p), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

@@ -32,7 +32,7 @@ func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 			field("to run", terminal.Count(arm.Len()-preview.Kept, "trial"))
 		}
 		field("policy", string(arm.Request.Policy))
-		field("directory", cmp.Or(arm.Cwd, "a new empty one"))
+		field("directory", arm.Place())
 		field("billing", string(preview.Billing))
 		field("mcp", strings.Join(slices.Sorted(maps.Keys(arm.Request.MCPServers)), " "))
 		field("timeout", arm.Request.Timeout.String())

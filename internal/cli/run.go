@@ -17,6 +17,7 @@ import (
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/report"
+	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/internal/terminal"
 	"github.com/agentbatch/agentbatch/providers/builtin"
 )
@@ -27,6 +28,7 @@ type runFlags struct {
 	out              string
 	dryRun           bool
 	events           bool
+	keep, baseline   string
 	resume, failFast bool
 }
 
@@ -48,7 +50,7 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 			if err := f.check(cmd); err != nil {
 				return err
 			}
-			options := engine.Options{Dir: f.out, Environ: f.load.Environ, FailFast: f.failFast}
+			options := engine.Options{Dir: f.out, Environ: f.load.Environ, FailFast: f.failFast, Keep: suite.Keep(f.keep), Baseline: f.baseline}
 			s, err := f.open(args[0], &options)
 			if options.Resume != nil {
 				defer options.Resume.Close() //nolint:errcheck // the journal is synced by then
@@ -68,6 +70,9 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.StringVar(&f.out, "out", "", "write the run to this `directory` (default .agentbatch/runs/NAME-TIME)")
 	flags.BoolVar(&f.resume, "resume", false, "go on with the run in --out, or with this file's latest: run what is missing, changed or had an error")
 	flags.BoolVar(&f.failFast, "fail-fast", false, "start nothing more once a trial has failed or had an error")
+	flags.StringVar(&f.baseline, "baseline", "", "fail only on a significant drop from this `run`, in place of any failed trial")
+	flags.StringVar(&f.keep, "keep", "", "keep each private directory in the run's; --keep=failed keeps those that do not pass")
+	flags.Lookup("keep").NoOptDefVal = string(suite.KeepAlways)
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the trial count, policies and commands, and run nothing")
 	flags.BoolVar(&f.events, "events", false, "print each event and result on stdout as a line of JSON")
 	flags.StringSliceVar(&f.load.Select.Jobs, "job", nil, "run only the jobs with these `ids`")
@@ -108,10 +113,13 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 			faults = append(faults, fmt.Errorf("--%s: expected a whole number of 1 or more, found %d", name, n))
 		}
 	}
-	for _, name := range []string{"out", "job", "case", "tag", "provider"} {
+	for _, name := range []string{"out", "baseline", "job", "case", "tag", "provider"} {
 		if flags.Changed(name) && strings.Trim(flags.Lookup(name).Value.String(), "[]") == "" {
 			faults = append(faults, fmt.Errorf("--%s: this cannot be empty", name))
 		}
+	}
+	if whens := []string{"never", "failed", "always"}; flags.Changed("keep") && !slices.Contains(whens, f.keep) {
+		faults = append(faults, errors.New("--keep: "+spell.Unknown("value", f.keep, whens)))
 	}
 	f.load.Override.Vars = map[string]string{}
 	for _, pair := range f.vars {
@@ -139,7 +147,7 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	if err == nil {
 		report.Text(c.prose(), outcome.Overview)
 		fmt.Fprintln(c.prose(), "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
-		if !outcome.Run.Complete {
+		if !outcome.Run.Complete && !options.Regrade {
 			fmt.Fprintln(c.prose(), "To go on:", terminal.Line(resumeCommand(c.Args, outcome.Dir)))
 		}
 	}

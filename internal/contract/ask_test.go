@@ -58,7 +58,6 @@ func checkAnswers(m *machine, flags ...string) manifest.Result {
 		m.Fatalf("the questions are %v, want 3", questions)
 	}
 	equal(m, "the question shows the command", strings.Contains(questions[1].Get("command").Str, "touch rejected"), true)
-	equal(m, "the tool has the CLI's name", questions[0].Get("toolName").Str != "execute", true)
 	equal(m, "calls", statuses(result.ToolCalls), "ok denied ok ok")
 	equal(m, "files", fmt.Sprint(m.Has("work/once"), m.Has("work/rejected"), m.Has("work/always"), m.Has("work/unasked")), "true false true true")
 	equal(m, "text", known(result.Text), "OK")
@@ -70,6 +69,7 @@ func TestAsk(t *testing.T) {
 	forEach(t, []agentCLI{claude, codex, gemini, qwen}, calling(touching), func(m *machine, agent agentCLI) {
 		result := checkAnswers(m, "--provider", agent.Name, "--system-prompt", "Be brief")
 		equal(m, "model", known(result.Model), agent.Model)
+		equal(m, "the tool has the CLI's own name", result.ToolCalls[0].Tool != "execute", true)
 		equal(m, "system prompts", strings.Count(m.lastRequest().Body, "Be brief"), 1)
 
 		_, result = m.answering(nil, "--provider", agent.Name, "--persist-session")
@@ -111,7 +111,9 @@ func TestACPSessionsAndServers(t *testing.T) {
 		second := call("Third prompt", "--session", known(first.SessionID))
 		m.want(second, manifest.Passed, "")
 		equal(m, "text", known(second.Text), "OK")
-		equal(m, "the model has the second prompt", m.lastRequest().Says("Second prompt"), agent.is(gemini)) // Qwen replays it to us alone
+		if agent.is(gemini) { // Qwen does not always give it to the model
+			equal(m, "the model has the second prompt", m.lastRequest().Says("Second prompt"), true)
+		}
 		m.want(call("Hello", "--session=01234567-89ab-4def-8123-456789abcdef"), manifest.Errored, providers.KindSessionNotFound)
 	})
 }

@@ -40,7 +40,7 @@ func TestSkillsAndNoOthers(t *testing.T) {
 	}, func(m *machine, agent agentCLI) {
 		m.Write("suite/skills/mine/SKILL.md", skill("mine"))
 		m.Write(".agents/skills/other/SKILL.md", skill("other"))
-		result := m.trial(agent.Name, "prompt: Hello, skills: [skills]")
+		result := m.trial(agent.Name, "prompt: Hello, skills: [skills], checks: [{skill_used: mine}, {skill_used: other, not: true}]")
 		m.want(result, manifest.Passed, "")
 		equal(m, "calls", statuses(result.ToolCalls), "ok")
 		for text, want := range map[string]bool{"DESCRIBES mine": true, "BODY OF mine": true, "DESCRIBES other": false, "AMBIENT": false} {

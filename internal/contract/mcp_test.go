@@ -17,7 +17,7 @@ func TestMCPOverEveryTransport(t *testing.T) {
 		return []modelsim.Call{a.MCP("web", "lookup"), a.MCP("old", "lookup"), a.MCP("local", "lookup"), a.MCP("local", "wait"), a.MCP("local", "erase")}
 	}), func(m *machine, agent agentCLI) {
 		m.Env = append(m.Env, "KB_TOKEN="+token, "OTHER_API_KEY=dummy-model-key")
-		result := m.trial(agent.Name, `prompt: Hello, policy: mcp-only, mcp_servers: {
+		result := m.trial(agent.Name, `prompt: Hello, policy: mcp-only, checks: [{tool_used: lookup}, {tool_used: local_wait}], mcp_servers: {
 			web: {url: $URL/mcp, bearer_token_env: KB_TOKEN, headers: {X-Team: blue}, include_tools: [lookup]},
 			old: {url: $URL/sse, transport: sse, bearer_token_env: KB_TOKEN, headers: {X-Team: blue}, exclude_tools: [erase, wait]},
 			local: {command: [mcp-server], env: {GIVEN: "${KB_TOKEN}"}, cwd: ., timeout: 5s}}`)

@@ -18,13 +18,13 @@ func TestOneSuiteOnEveryCLI(t *testing.T) {
 			return modelsim.Reply{JSON: `{"label":"bug"}`}
 		case r.Says("dark mode"):
 			return modelsim.Reply{JSON: `{"label":"nice to have"}`}
-		case r.Says("very long"):
-			return modelsim.Reply{Failure: modelsim.PromptTooLong}
-		default:
+		case r.Says("never ends"):
 			return modelsim.Reply{Hang: true}
+		default:
+			return modelsim.Reply{Failure: modelsim.UnknownModel}
 		}
 	}, allCLIs...)
-	m.Write("suite/issues.csv", "id,title\nright,It crashes on start\nwrong,\"Add dark mode, please\"\nrefused,It is very long\nhung,It never ends\n")
+	m.Write("suite/issues.csv", "id,title\nright,It crashes on start\nwrong,\"Add dark mode, please\"\nrefused,It has no model\nhung,It never ends\n")
 	m.Write("suite/label.json", `{"type": "object", "properties": {"label": {"enum": ["bug", "feature"]}}, "required": ["label"]}`)
 	stored, code := m.run(`
 concurrency: 9

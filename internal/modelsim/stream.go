@@ -48,7 +48,7 @@ func (s *stream) say(reply Reply, delta func(string)) {
 		case <-s.done:
 			return
 		case <-time.After(ramblePause):
-			delta("and so on ")
+			delta(s.id("more") + " ")
 		}
 	}
 }

@@ -3,9 +3,11 @@ package process
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os/exec"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/agentbatch/agentbatch/internal/reaper"
@@ -30,17 +32,16 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	if err := ctx.Err(); err != nil {
 		return providers.Exit{}, err
 	}
-	mark := reaper.NewMark()
-	cmd := &exec.Cmd{Path: command.Argv[0], Args: command.Argv, Dir: command.Dir, Env: append(command.Env.Pairs(), mark.Variable()), SysProcAttr: reaper.OwnGroup()}
-	streams, err := connect(cmd, command.OutputFile)
+	cmd, streams, tree, err := start(command)
+	// A program that has just been written is still open in a fork of ours, until that one execs.
+	for tries := 0; errors.Is(err, syscall.ETXTBSY) && tries < 100; tries++ {
+		time.Sleep(10 * time.Millisecond)
+		cmd, streams, tree, err = start(command)
+	}
 	if err != nil {
 		return providers.Exit{}, err
 	}
-	if err := cmd.Start(); err != nil {
-		streams.close()
-		return providers.Exit{}, err
-	}
-	tree, stderr := mark.Adopt(cmd.Process.Pid), &tail{}
+	stderr := &Tail{}
 	streams.start(ctx, cmd.Process, stdin, stdout, stderr)
 
 	exited := make(chan struct{})
@@ -70,4 +71,17 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 		exit.Code = &code
 	}
 	return exit, nil
+}
+
+func start(command providers.Command) (*exec.Cmd, *streams, reaper.Tree, error) {
+	cmd := &exec.Cmd{Path: command.Argv[0], Args: command.Argv, Dir: command.Dir, Env: command.Env.Pairs()}
+	streams, err := connect(cmd, command.OutputFile)
+	if err != nil {
+		return nil, nil, reaper.Tree{}, err
+	}
+	tree, err := reaper.Start(cmd)
+	if err != nil {
+		streams.close()
+	}
+	return cmd, streams, tree, err
 }

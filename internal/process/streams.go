@@ -105,13 +105,13 @@ func closeAll(files [3]*os.File) {
 	}
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
+// Tail keeps the end of what is written to it.
+type Tail struct {
 	kept []byte
 	cut  bool
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *Tail) Write(p []byte) (int, error) {
 	t.kept = append(t.kept, p...)
 	if excess := len(t.kept) - tailSize; excess > 0 {
 		t.kept, t.cut = t.kept[:copy(t.kept, t.kept[excess:])], true
@@ -120,7 +120,7 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // String starts at a whole word, so that no part of a secret is left to escape masking.
-func (t *tail) String() string {
+func (t *Tail) String() string {
 	kept := t.kept
 	if t.cut {
 		start := bytes.IndexAny(kept[:len(kept)/2], " \n")

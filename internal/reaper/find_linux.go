@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"os/exec"
 	"strconv"
 	"sync"
 	"time"
@@ -16,6 +17,27 @@ import (
 // the environment, which shells and sandboxes clear, it is always inherited.
 func stamp(pid int, mark Mark) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(mark), Max: unix.RLIM_INFINITY}, nil)
+}
+
+// markedFile is a descriptor that shells do not use.
+const markedFile = 19
+
+// attach gives a command an open file named after the mark. It covers a shell that
+// clears the environment for a child in the moment before the stamp, and keeps its files.
+func attach(cmd *exec.Cmd, mark Mark) (release func()) {
+	descriptor, err := unix.MemfdCreate(mark.variable(), unix.MFD_CLOEXEC)
+	if err != nil {
+		return func() {}
+	}
+	file := os.NewFile(uintptr(descriptor), "mark")
+	cmd.ExtraFiles = append(make([]*os.File, markedFile-3, markedFile-2), file) // those before it stay closed
+	return func() { _ = file.Close() }
+}
+
+func (m Mark) isOn(dir string) bool {
+	file, _ := os.Readlink(dir + "/fd/" + strconv.Itoa(markedFile))
+	variables, _ := os.ReadFile(dir + "/environ")
+	return m.in([]byte(file), " ") || m.in(variables, "\x00")
 }
 
 // find returns the live processes of the tree.
@@ -31,7 +53,7 @@ func (t Tree) find() (found []int) {
 				found = append(found, pid)
 			}
 		} else if !owner.covers(stamped) || t.leader == 0 { // it may have been forked before its parent was stamped
-			if variables, _ := os.ReadFile(dir + "/environ"); t.mark.in(variables, "\x00") && isLiveProcess(dir, pid) {
+			if t.mark.isOn(dir) && isLiveProcess(dir, pid) {
 				found = append(found, pid)
 			}
 		}

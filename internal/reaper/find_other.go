@@ -13,6 +13,8 @@ import (
 
 func stamp(int, Mark) {}
 
+func attach(*exec.Cmd, Mark) (release func()) { return func() {} }
+
 // find returns the live processes of the tree. It asks the ps of macOS and the BSDs, and finds none on Windows.
 func (t Tree) find() (found []int) {
 	if runtime.GOOS == "windows" {

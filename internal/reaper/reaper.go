@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,12 +28,6 @@ var (
 	serials atomic.Uint32
 )
 
-// NewMark returns a mark for a tree that is about to start.
-func NewMark() Mark {
-	watchdog()
-	return owner | Mark(serials.Add(1))
-}
-
 // Owner returns the mark that covers every tree of this process.
 func Owner() Mark { return owner }
 
@@ -43,8 +38,8 @@ func (m Mark) EndAll(grace time.Duration) {
 	}
 }
 
-// Variable is the mark as an entry of the environment. A run inside a run adds its own, and keeps the outer one.
-func (m Mark) Variable() string { return m.prefix() + strconv.FormatUint(uint64(uint32(m)), 10) }
+// variable is the mark as an entry of the environment. A run inside a run adds its own, and keeps the outer one.
+func (m Mark) variable() string { return m.prefix() + strconv.FormatUint(uint64(uint32(m)), 10) }
 
 func (m Mark) prefix() string { return fmt.Sprintf("AGENTBATCH_MARK_%X=", uint64(m>>serialBits)) }
 
@@ -56,7 +51,7 @@ func (m Mark) in(variables []byte, separator string) bool {
 	if uint32(m) == 0 {
 		return bytes.Contains(variables, []byte(m.prefix()))
 	}
-	return bytes.Contains(variables, []byte(m.Variable()+separator))
+	return bytes.Contains(variables, []byte(m.variable()+separator))
 }
 
 // Tree is a process that was started with a mark, and all that comes of it.
@@ -69,11 +64,18 @@ type Tree struct {
 // leaders are the trees' own first processes, which no other tree needs to look into.
 var leaders sync.Map
 
-// Adopt begins a tree at a process that has just started with the mark's variable.
-func (m Mark) Adopt(pid int) Tree {
-	stamp(pid, m)
-	leaders.Store(pid, true)
-	return Tree{m, pid, time.Now()}
+// Start starts a command, whose Env is set, as the leader of a marked tree.
+func Start(cmd *exec.Cmd) (Tree, error) {
+	watchdog()
+	mark := owner | Mark(serials.Add(1))
+	cmd.Env, cmd.SysProcAttr = append(cmd.Env, mark.variable()), OwnGroup()
+	defer attach(cmd, mark)()
+	if err := cmd.Start(); err != nil {
+		return Tree{}, err
+	}
+	stamp(cmd.Process.Pid, mark)
+	leaders.Store(cmd.Process.Pid, true)
+	return Tree{mark, cmd.Process.Pid, time.Now()}, nil
 }
 
 // End ends what is left of a tree whose leader has exited: first politely, and after grace by force.

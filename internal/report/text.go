@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -25,16 +26,23 @@ const (
 // Text writes a run's summary for a terminal.
 func Text(w io.Writer, overview *manifest.Overview) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "JOB\tPROVIDER\tPASSED\tFAILED\tERROR\tSKIPPED\tPASS RATE\tAVG TIME\tTOKENS\tCOST\tGATE")
+	fmt.Fprintln(table, "JOB\tPROVIDER\tPASSED\tFAILED\tERROR\tSKIPPED\tPASS RATE\t95% INTERVAL\tMEDIAN\tP95\tTOKENS\tCOST\tPER PASS\tGATE")
 	for _, group := range rows(overview.Summary.Groups) {
 		job := terminal.Line(group.Job)
 		if job == "" {
 			job = "(all)"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\t%s\t%s\t%s\n", job, terminal.Line(group.Provider),
-			group.Passed, group.Failed, group.Errored, group.Skipped, passRate(group), averageTime(group), tokens(group), cost(group), gate(group))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\n", job, terminal.Line(group.Provider),
+			group.Passed, group.Failed, group.Errored, group.Skipped, strings.Join([]string{
+				passRate(group), interval(group), duration(group.MedianMS), duration(group.P95MS), tokens(group), cost(group), dollars(group.CostPerPassUSD), gate(group),
+			}, "\t"))
 	}
 	_ = table.Flush()
+	for _, group := range rows(overview.Summary.Groups) {
+		if all := notes(group); len(all) > 0 {
+			fmt.Fprintln(w, terminal.Line(group.Job+" on "+group.Provider+": "+strings.Join(all, "; ")+"."))
+		}
+	}
 
 	if len(overview.Examples) > 0 {
 		fmt.Fprintln(w)
@@ -42,11 +50,6 @@ func Text(w io.Writer, overview *manifest.Overview) {
 	for _, example := range overview.Examples {
 		fmt.Fprintf(w, "%s %s: %s: %s\n", example.Status, terminal.Line(example.ID), example.Reason.Kind,
 			terminal.Line(terminal.Shorten(example.Reason.Message, maxReasonSize)))
-	}
-	for _, group := range overview.Summary.Groups {
-		if group.Job == "" && group.Denied > 0 {
-			fmt.Fprintf(w, "%s: the policy denied a tool call in %s.\n", terminal.Line(group.Provider), terminal.Count(group.Denied, "trial"))
-		}
 	}
 	fmt.Fprintf(w, "\n%s\n", verdict(overview))
 }
@@ -71,22 +74,33 @@ func passRate(g *manifest.Group) string {
 	case g.PassRate == nil:
 		return unknown
 	}
-	percent := *g.PassRate * 100
+	return percent(*g.PassRate)
+}
+
+func interval(g *manifest.Group) string {
+	if g.CI95 == nil {
+		return unknown
+	}
+	return fmt.Sprintf("%.0f-%.0f%%", math.Floor(100*g.CI95[0]), math.Ceil(100*g.CI95[1]))
+}
+
+func percent(share float64) string {
+	percent := share * 100
 	if percent > 0 && percent < 100 { // never rounded to all or none
 		percent = math.Min(math.Max(percent, 0.1), 99.9)
 	}
 	return strings.TrimSuffix(strconv.FormatFloat(percent, 'f', 1, 64), ".0") + "%"
 }
 
-func averageTime(g *manifest.Group) string {
-	if g.Started == 0 {
+func duration(milliseconds *int64) string {
+	if milliseconds == nil {
 		return unknown
 	}
-	average := time.Duration(g.DurationMS/int64(g.Started)) * time.Millisecond
-	if average >= time.Second {
-		average = average.Round(100 * time.Millisecond)
+	d := time.Duration(*milliseconds) * time.Millisecond
+	if d >= time.Second {
+		d = d.Round(100 * time.Millisecond)
 	}
-	return average.String()
+	return d.String()
 }
 
 func tokens(g *manifest.Group) string {
@@ -96,18 +110,44 @@ func tokens(g *manifest.Group) string {
 	return strconv.FormatInt(g.Usage.Total(), 10)
 }
 
-func cost(g *manifest.Group) string {
-	if g.CostUSD == nil {
+func dollars(usd *float64) string {
+	switch {
+	case usd == nil:
 		return unknown
+	case *usd < 1:
+		return fmt.Sprintf("$%.4f", *usd)
+	default:
+		return fmt.Sprintf("$%.2f", *usd)
 	}
-	text := fmt.Sprintf("$%.4f", *g.CostUSD)
-	if *g.CostUSD >= 1 {
-		text = fmt.Sprintf("$%.2f", *g.CostUSD)
+}
+
+func cost(g *manifest.Group) string {
+	if g.CostUSD != nil && g.CostUnknown > 0 {
+		return ">=" + dollars(g.CostUSD)
 	}
-	if g.CostUnknown > 0 {
-		return ">=" + text
+	return dollars(g.CostUSD)
+}
+
+// notes are what a row of the table has no room for.
+func notes(g *manifest.Group) (all []string) {
+	if k := slices.Max(append(slices.Collect(maps.Keys(g.PassAtK)), 1)); k > 1 && g.Job != "" {
+		note := fmt.Sprintf("pass@%d %s, pass^%d %s, %s", k, percent(g.PassAtK[k]), k, percent(g.PassHatK[k]), terminal.Count(g.Flaky, "flaky case"))
+		if g.Flaky > 0 {
+			note += ": " + terminal.Shorten(strings.Join(g.FlakyCases, ", "), 80)
+		}
+		all = append(all, note)
 	}
-	return text
+	if b := g.Baseline; b != nil {
+		meaning := map[bool]string{true: "a significant drop", false: "no significant drop"}[b.Dropped]
+		all = append(all, fmt.Sprintf("%s points against the baseline over %s, %s (p = %.2g)", points(b.Difference), terminal.Count(b.Cases, "case"), meaning, b.Chance))
+	}
+	if g.Job != "" && g.Denied > 0 {
+		all = append(all, "the policy denied a tool call in "+terminal.Count(g.Denied, "trial"))
+	}
+	if g.Job != "" && g.JudgeCostUSD != nil {
+		all = append(all, "its judges cost "+dollars(g.JudgeCostUSD))
+	}
+	return all
 }
 
 func gate(g *manifest.Group) string {

@@ -75,13 +75,18 @@ func (s *Scheduler) limited(now time.Time, trial *Trial, outcome Outcome) (waits
 		account.Window, account.Answers = max(account.Running, 1), 0
 	}
 
-	stated := outcome.ResetsAt.After(now)
+	backoff := slices.MinFunc([]time.Time{now.Add(s.backoff(account.Strikes, longest)), deadline}, time.Time.Compare)
+	// A stated time that keeps proving too short gives way to the backoff.
+	stated := outcome.ResetsAt.After(now) && (account.Strikes < 2 || outcome.ResetsAt.After(backoff))
 	switch {
 	case stated && outcome.ResetsAt.After(account.PausedUntil):
 		s.pause(account, outcome.ResetsAt, true, *trial, outcome)
 	case !stated && fresh && deadline.After(now):
-		until := slices.MinFunc([]time.Time{now.Add(s.backoff(account.Strikes, longest)), deadline}, time.Time.Compare)
-		s.pause(account, until, false, *trial, outcome)
+		s.pause(account, backoff, false, *trial, outcome)
+	}
+	// The trial itself may be what is refused, as one too large for a minute's tokens is. So another goes first.
+	if trial.Limits++; trial.Limits > 2 && !stated {
+		trial.NotBefore = slices.MinFunc([]time.Time{account.PausedUntil.Add(s.backoff(trial.Limits-3, longest)), deadline}, time.Time.Compare)
 	}
 	if account.Stated {
 		s.abandonImpatient(s.Queues[trial.Queue].Account, outcome)

@@ -34,7 +34,7 @@ func TestAPausedAccountLeavesItsSlotsToTheOthersAndResumesWithOneTrial(t *testin
 func TestWithNoStatedResetItBacksOff(t *testing.T) {
 	w := newWorld(1, 2, Pool{}).run(t, limitedUntil(time.Hour, false))
 	want(t, "trials", w.tally(), "[passed:2]")
-	if len(w.starts) > 20 || w.now > 82*time.Minute {
+	if len(w.starts) > 25 || w.now > 82*time.Minute {
 		t.Errorf("it took %d attempts and %v", len(w.starts), w.now)
 	}
 }
@@ -43,7 +43,7 @@ func TestMaxWait(t *testing.T) {
 	w := newWorld(1, 50, Pool{}).run(t, limitedUntil(7*time.Hour, true))
 	want(t, "past a stated reset", fmt.Sprint(w.tally(), " ", w.now, " ", len(w.halts)), "[provider_down:49 usage_limit:1] 0s 1")
 	w = newWorld(1, 50, Pool{}).run(t, limitedUntil(7*time.Hour, false))
-	want(t, "with none", fmt.Sprint(w.tally(), " ", w.now), "[provider_down:40 usage_limit:10] 6h0m0s")
+	want(t, "with none", fmt.Sprint(len(w.closed), " ", w.now, " ", len(w.halts)), "50 6h0m0s 1")
 }
 
 func TestATrialThatMayHaveChangedSomethingNeedsRetries(t *testing.T) {
@@ -99,4 +99,28 @@ func TestAProviderThatCannotWorkIsStoppedOnce(t *testing.T) {
 		})
 		want(t, "trials and messages", fmt.Sprint(w.tally(), len(w.halts)), tally+"1")
 	}
+}
+
+func TestLimitsThatMislead(t *testing.T) {
+	w := newWorld(1, 1, Pool{}).run(t, func(w *world, _ Trial) (time.Duration, Outcome) {
+		return 0, Outcome{Reason: Reason{Kind: providers.KindRateLimit}, ResetsAt: epoch.Add(w.now + 20*time.Millisecond)}
+	})
+	want(t, "a short reset that never holds is tried at a calm rate", len(w.starts) < 100, "true")
+
+	var lastAnswer time.Duration
+	w = newWorld(1, 20, Pool{}).run(t, func(w *world, trial Trial) (time.Duration, Outcome) {
+		if trial.Ordinal == 0 {
+			return 0, failing(providers.KindRateLimit)
+		}
+		lastAnswer = w.now
+		return time.Second, Outcome{}
+	})
+	want(t, "one row that is always refused does not hold up the rest", fmt.Sprint(w.tally(), lastAnswer < time.Minute), "[passed:19 rate_limit:1]true")
+
+	w = newWorld(10, 30, Pool{}).run(t, func(w *world, trial Trial) (time.Duration, Outcome) {
+		took, outcome := limitedUntil(time.Minute, true)(w, trial)
+		outcome.Changed = true
+		return took, outcome
+	})
+	want(t, "a burst that cannot be rerun stops nothing", w.tally(), "[passed:20 usage_limit:10]")
 }

@@ -28,6 +28,9 @@ type Outcome struct {
 	// Known says that the trial had an error in an earlier invocation, and may be at fault itself.
 	Known bool
 
+	// Judge, unless nil, is the arm that the trial goes on to.
+	Judge *int
+
 	USD    float64
 	Tokens int64
 	// Unpriced says that it used a model, at a cost that is not known.
@@ -38,6 +41,8 @@ type Outcome struct {
 type Streak struct {
 	Error string
 	Count int
+	// Any counts errors in a row whatever their words.
+	Any int
 	// Arm is where it began, and Mixed says that it has spread to another.
 	Arm   int
 	Mixed bool
@@ -48,8 +53,9 @@ var particulars = regexp.MustCompile(`\S*[\d/]\S*`)
 
 func (k *Streak) add(trial Trial, outcome Outcome) {
 	if same := string(outcome.Kind) + particulars.ReplaceAllString(outcome.Message, ""); same != k.Error {
-		*k = Streak{Error: same, Arm: trial.Arm}
+		*k = Streak{Error: same, Arm: trial.Arm, Any: k.Any}
 	}
+	k.Any++
 	k.Count, k.Mixed = k.Count+1, k.Mixed || k.Arm != trial.Arm
 }
 
@@ -91,12 +97,14 @@ func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
 		s.heard(trial)
 		account.answered(trial)
 		queue.Streak, s.Arms[trial.Arm].Streak = Streak{}, Streak{}
-		s.act(Close, trial, Reason{})
+		s.passOn(trial, outcome.Judge)
 	case outcome.Kind == providers.KindCancelled:
 		s.act(Close, trial, Reason{})
 	case !s.triesAgain(now, &trial, outcome):
-		s.act(Close, trial, Reason{})
-		s.count(trial, outcome)
+		// A limit that is being waited out says nothing against the provider.
+		if s.act(Close, trial, Reason{}); !outcome.Kind.IsLimit() || !now.Before(account.LimitedSince.Add(s.Arms[trial.Arm].MaxWait)) {
+			s.count(trial, outcome)
+		}
 	case s.Stopped != nil:
 		s.giveUp(trial, *s.Stopped)
 		return
@@ -111,6 +119,16 @@ func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
 	if outcome.Unpriced && s.Budget.USD > 0 {
 		s.shutDown(trial, `its cost is not known, so the budget cannot be kept; give its model a "price"`)
 	}
+}
+
+// passOn hands a trial to a judge, or closes it.
+func (s *Scheduler) passOn(trial Trial, judge *int) {
+	if judge == nil || s.Stopped != nil || s.Queues[s.Arms[*judge].Queue].Down {
+		s.act(Close, trial, Reason{})
+		return
+	}
+	queue := &s.Queues[s.Arms[*judge].Queue]
+	queue.Waiting = append(queue.Waiting, Trial{Ordinal: trial.Ordinal, Arm: *judge})
 }
 
 // triesAgain reports whether the trial gets another attempt, and notes what that uses up.
@@ -157,8 +175,11 @@ func (s *Scheduler) count(trial Trial, outcome Outcome) {
 	arm.Streak.add(trial, outcome)
 	longest := max(longestStreak, arm.MaxErrors+1)
 	cause := fmt.Sprintf("it had the same error %d times in a row: %s: %s", longest, outcome.Kind, outcome.Message)
+	if arm.Streak.Any >= 5*longest {
+		cause, arm.Streak.Count = fmt.Sprintf("it had %d errors in a row, the last: %s: %s", arm.Streak.Any, outcome.Kind, outcome.Message), longest
+	}
 	reason := Reason{providers.KindProviderDown, cause}
-	if queue.Streak.Mixed && queue.Streak.Count >= longest {
+	if (queue.Streak.Mixed || arm.Grades) && queue.Streak.Count >= longest {
 		s.shutDown(trial, cause)
 	} else if arm.Streak.Count >= longest && s.abandon(queue, reason, func(other int) bool { return other == trial.Arm }) {
 		s.act(Halt, trial, reason)

@@ -54,12 +54,14 @@ type Lane struct {
 	First, Stride  int
 	Cases, Repeats int
 	Passed         int
+	// Regrade marks a lane of trials that have their answers. They are settled for every other lane.
+	Regrade bool
 }
 
 // next moves on to the first trial that is not settled.
 func (l *Lane) next(settled Set) (ordinal int, found bool) {
 	for ; l.Passed < l.Cases*l.Repeats; l.Passed++ {
-		if ordinal = l.First + l.Passed%l.Cases*l.Stride + l.Passed/l.Cases; !settled.Has(ordinal) {
+		if ordinal = l.First + l.Passed%l.Cases*l.Stride + l.Passed/l.Cases; l.Regrade || !settled.Has(ordinal) {
 			return ordinal, true
 		}
 	}
@@ -132,7 +134,7 @@ func (s *Scheduler) abandon(q *Queue, reason Reason, matches func(arm int) bool)
 }
 
 func (s *Scheduler) giveUp(trial Trial, reason Reason) {
-	if trial.LimitedSince.IsZero() || reason.Kind == providers.KindProviderDown {
+	if trial.LimitedSince.IsZero() || s.Arms[trial.Arm].Grades || reason.Kind == providers.KindProviderDown {
 		s.act(Close, trial, Reason{})
 	} else {
 		s.Abandoned = append(s.Abandoned, Abandoned{Lane{Arm: trial.Arm, First: trial.Ordinal, Cases: 1, Repeats: 1}, reason})

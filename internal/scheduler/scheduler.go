@@ -51,7 +51,10 @@ type Arm struct {
 	MaxWait time.Duration
 	// MaxErrors is how many errors its gate allows.
 	MaxErrors int
-	Streak    Streak
+	// Queue is where its trials wait. Grades says that they have their answers, and come to it for a verdict.
+	Queue  int
+	Grades bool
+	Streak Streak
 }
 
 // Trial is a trial that has been admitted, with what it has used up.
@@ -59,6 +62,8 @@ type Trial struct {
 	Ordinal, Queue, Arm int
 	// Retries are the user's, and Reprieves the free ones after a race for a login or a database.
 	Retries, Reprieves int
+	// Limits counts those that it has met.
+	Limits int
 	// NotBefore holds a retry back. LimitedSince is when it first met a limit.
 	NotBefore, LimitedSince time.Time
 	// Epoch is its account's when it started. Alone says that nothing else of its CLI was running.

@@ -52,6 +52,11 @@ type Masker struct {
 func NewMasker(secrets []string) Masker {
 	var m Masker
 	for _, secret := range secrets {
+		if strings.Contains(secret, "\n") { // a message may quote one line of it
+			secrets = slices.AppendSeq(slices.Clip(secrets), strings.Lines(secret))
+		}
+	}
+	for _, secret := range secrets {
 		if secret = strings.TrimSpace(secret); len(secret) >= Shortest {
 			quoted := rawjson.Quote(secret)
 			m.secrets = append(m.secrets, secret, quoted[1:len(quoted)-1])

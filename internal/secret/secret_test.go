@@ -10,6 +10,9 @@ func TestMasker(t *testing.T) {
 	if got, want := m.Text(`short postgres sk/abcdefg-longer pass"word pass\"word`), "short postgres *** *** ***"; got != want {
 		t.Errorf("text is %s, want %s", got, want)
 	}
+	if got := NewMasker([]string{"first line\nsecond line"}).Text("error: second line"); got != "error: ***" {
+		t.Errorf("one line of a secret is %s", got)
+	}
 	for given, want := range map[string]string{
 		`{"n":1.10,"a":["x sk\/abcdefg"]}`: `{"n":1.10,"a":["x ***"]}`,
 		`{"sk/abcdefg":12345678}`:          `{"***":"***"}`,

@@ -49,7 +49,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  Options{},
 		Project:  providers.Ambient{Instructions: []string{"GEMINI.md"}, Skills: skillDirs},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true,
+		CountsTokens: true, QuotaByModel: true,
 	}
 }
 

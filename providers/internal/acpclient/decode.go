@@ -35,6 +35,14 @@ func (c *toolCall) name() string {
 	return c.Meta.Tool
 }
 
+// approvalName is what "always" is remembered by, so it is a kind only where that is one tool.
+func (c *toolCall) approvalName() string {
+	if c.Kind == "execute" {
+		return cmp.Or(c.name(), c.Kind)
+	}
+	return cmp.Or(c.name(), c.Title)
+}
+
 // details adds to an input what the agent shows of the call, such as a diff.
 func (c *toolCall) details(input json.RawMessage) json.RawMessage {
 	all := rawjson.ParseObject(string(input))

@@ -137,7 +137,7 @@ func (s *Session) answer(ctx context.Context, m *driver.RPC, d *decoder) string 
 	call := d.calls[asked.Call.ID]
 	allowed := s.Request.Policy == providers.PolicyFull
 	if s.Request.Policy == providers.PolicyAsk {
-		allowed = s.Request.Approve(ctx, providers.Permission{SessionID: s.id, CallID: call.ID, Tool: cmp.Or(call.name(), call.Title), Input: asked.Call.details(call.input())}).Allows()
+		allowed = s.Request.Approve(ctx, providers.Permission{SessionID: s.id, CallID: call.ID, Tool: call.approvalName(), Input: asked.Call.details(call.input())}).Allows()
 	}
 	kinds := []string{"allow_once"}
 	if !allowed {

@@ -149,7 +149,7 @@ func (d *decoder) stream(r *record, emit func(providers.Event)) {
 		}
 		if event.Delta.Text == "" || r.ParentCall != "" {
 			emit(providers.Event{Kind: providers.EventThinking})
-		} else {
+		} else if !strings.HasPrefix(event.Delta.Text, "[API Error: ") { // Qwen's own words
 			emit(providers.Event{Kind: providers.EventDelta, Text: event.Delta.Text})
 		}
 	case "message_delta":

@@ -1,0 +1,106 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentbatch/agentbatch/internal/process"
+	"github.com/agentbatch/agentbatch/internal/workspace"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// shownOutput is how much of the end of a command's output a message holds, in bytes.
+const shownOutput = 2000
+
+func (c Check) run(ctx context.Context, subject Subject) (finding, error) {
+	for _, hidden := range c.Copy {
+		if err := workspace.Overlay(subject.Dir, hidden.From, hidden.To); err != nil {
+			return finding{}, fmt.Errorf("copy the hidden files: %w", err)
+		}
+	}
+	command := Command{Shell: c.Value, Argv: c.Argv, Timeout: c.Timeout}
+	f := finding{expected: command.String() + " to exit with 0"}
+	ran, err := command.Run(ctx, subject.Dir, subject.Env, *subject.Text)
+	f.holds, f.hopeless, f.found = ran.Succeeded, ran.TimedOut, ran.Account
+	return f, err
+}
+
+// Command is one of the user's, for a workspace: a line for the shell, or else an argv.
+type Command struct {
+	Shell   string
+	Argv    []string
+	Timeout time.Duration
+}
+
+func (c Command) String() string {
+	return "`" + shorten(cmp.Or(strings.TrimSpace(c.Shell), strings.Join(c.Argv, " "))) + "`"
+}
+
+// Ran is how a command ended.
+type Ran struct {
+	Succeeded, TimedOut bool
+	// Account is its exit status and the end of its output.
+	Account string
+}
+
+// notInstalled matches how shells report a program that is not on PATH.
+var notInstalled = regexp.MustCompile(`(?m)^\S*sh: (?:(?:line )?\d+: )?([^\s/:]+): (?:command )?not found$`)
+
+// Run runs the command. The error is for one that could not run, which says nothing of the workspace.
+// A program that is missing from the workspace itself is a failure, since the agent may have been meant to write it.
+func (c Command) Run(ctx context.Context, dir string, env providers.Env, stdin string) (Ran, error) {
+	argv := slices.Clone(c.Argv)
+	if len(argv) == 0 {
+		argv = []string{"sh", "-c", c.Shell}
+	}
+	inWorkspace := !filepath.IsAbs(argv[0]) && filepath.Base(argv[0]) != argv[0]
+	if inWorkspace {
+		argv[0] = filepath.Join(dir, argv[0])
+	}
+	var err error
+	if argv[0], err = env.LookPath(argv[0]); err != nil && inWorkspace {
+		return Ran{Account: err.Error()}, nil
+	} else if err != nil {
+		return Ran{}, err
+	}
+
+	running, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	stdout := &process.Tail{}
+	command := providers.Command{Argv: argv, Dir: dir, Env: env.With(map[string]string{"PWD": dir})}
+	exit, err := process.Launcher{}.Launch(running, command, strings.NewReader(stdin), stdout)
+	if ctx.Err() != nil {
+		return Ran{}, errors.New("the run was stopped while it ran")
+	} else if err != nil {
+		return Ran{}, err
+	}
+	const commandNotFound = 127
+	if missing := notInstalled.FindStringSubmatch(exit.StderrTail); missing != nil && exit.Is(commandNotFound) && strings.Contains(c.Shell, missing[1]) {
+		return Ran{}, fmt.Errorf("%s is %w", missing[1], providers.ErrNotInstalled)
+	}
+
+	ran := Ran{Succeeded: exit.Is(0), TimedOut: exit.Stopped, Account: exit.Status}
+	if ran.TimedOut {
+		ran.Account = fmt.Sprint("no exit within ", c.Timeout)
+	}
+	if output := strings.TrimSpace(endOf(stdout.String()) + "\n" + endOf(exit.StderrTail)); output != "" {
+		ran.Account += ": " + output
+	}
+	return ran, nil
+}
+
+// endOf starts at a whole word, so that no part of a secret is left to escape masking.
+func endOf(output string) string {
+	if output = strings.TrimSpace(output); len(output) <= shownOutput {
+		return output
+	}
+	_, rest, _ := strings.Cut(output[len(output)-shownOutput:], " ")
+	return "…" + rest
+}

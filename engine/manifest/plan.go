@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/agentbatch/agentbatch/internal/stats"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// Run describes a run, and holds what is needed to repeat it.
+type Run struct {
+	ID          string `json:"id"`
+	Suite       string `json:"suite"`
+	Description string `json:"description,omitempty"`
+	// Complete says that no trial was skipped, and errors are within every gate.
+	Complete  bool       `json:"complete"`
+	StartedAt time.Time  `json:"started_at"`
+	EndedAt   *time.Time `json:"ended_at"`
+	// Invocations is 1, and 1 more for each resume.
+	Invocations int `json:"invocations"`
+	// Baseline is the id of the run that the gate compares with.
+	Baseline string `json:"baseline,omitempty"`
+
+	Version     string  `json:"version"`
+	File        string  `json:"file"`
+	GitCommit   *string `json:"git_commit"`
+	Concurrency int     `json:"concurrency"`
+	// Providers are the programs that ran, by provider label.
+	Providers map[string]Program `json:"providers"`
+	// Inputs are the SHA-256 digests of the files read, by path from the job file.
+	Inputs map[string]string `json:"inputs"`
+}
+
+// Program is the CLI behind a provider label.
+type Program struct {
+	Use        string  `json:"use"`
+	Executable *string `json:"executable"`
+	Version    *string `json:"version"`
+	Billing    *string `json:"billing"`
+	// EarlierVersions gave some of the results of a run that was resumed.
+	EarlierVersions []string `json:"earlier_versions,omitempty"`
+}
+
+// Plan is what a run sets out to do.
+type Plan struct {
+	Format int   `json:"format"`
+	Run    Run   `json:"run"`
+	Arms   []Arm `json:"arms"`
+	// Ordinals is one more than the highest ordinal.
+	Ordinals int `json:"ordinals"`
+	// Scopes are what the invocations so far have asked for, in the terms of package suite.
+	Scopes json.RawMessage `json:"scopes"`
+	// Owner marks the processes of this invocation.
+	Owner uint64 `json:"owner"`
+}
+
+// Arm is one job on one provider.
+type Arm struct {
+	Job      string           `json:"job"`
+	Provider string           `json:"provider"`
+	Trials   int              `json:"trials"`
+	Policy   providers.Policy `json:"policy"`
+	// Graded says that an answer can be wrong.
+	Graded bool `json:"graded"`
+	Gate   Gate `json:"gate"`
+	// Settings are digests, by name, to tell what differs between two runs.
+	Settings map[string]string `json:"settings"`
+	// Baseline is how each case went in the run that this one must not fall below.
+	Baseline map[string]stats.Tally `json:"baseline,omitempty"`
+}
+
+// Gate is what a successful run needs of one arm.
+type Gate struct {
+	PassRate  float64 `json:"pass_rate"`
+	MaxErrors int     `json:"max_errors"`
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentbatch/agentbatch/engine/check"
+	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/reaper"
+	"github.com/agentbatch/agentbatch/internal/secret"
+	"github.com/agentbatch/agentbatch/internal/workspace"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+// keptDir holds the directories that outlive their trials, in a run's own.
+const keptDir = "workspaces"
+
+func looksAtFiles(c check.Check) bool { return c.Kind == check.Run || c.Kind == check.Changed }
+
+// open returns the trial's directory, set up, or nil if nothing needs one. One that is not nil must be closed, even with an error.
+func (b *bench) open(ctx context.Context, trial suite.Trial, agentNeedsIt bool) (space *workspace.Workspace, err error) {
+	switch {
+	case !agentNeedsIt && trial.Workspace == (suite.Workspace{}) && !slices.ContainsFunc(trial.Checks, looksAtFiles):
+		return nil, nil
+	case trial.Request.Dir != "":
+		space, err = b.root.InPlace(trial.Request.Dir)
+	default:
+		if space, err = b.root.Private(ctx, b.pins[sourceOf(trial.Workspace)].source); err == nil && trial.Workspace.Setup != nil {
+			err = b.setUp(ctx, trial, space)
+		}
+	}
+	switch {
+	case err == nil:
+		return space, nil
+	case ctx.Err() != nil:
+		return space, providers.Errorf(providers.KindCancelled, "stopped while its workspace was being prepared")
+	default:
+		return space, providers.Errorf(providers.KindSetup, "%v", err)
+	}
+}
+
+func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.Workspace) error {
+	setup := trial.Workspace.Setup
+	env, err := b.commandEnv(trial, space)
+	if err != nil {
+		return err
+	}
+	ran, err := setup.Run(ctx, space.Dir, env, "")
+	if err == nil && !ran.Succeeded {
+		err = errors.New(ran.Account)
+	}
+	if err != nil {
+		return fmt.Errorf("setup %s: %w", setup, err)
+	}
+	return space.Rebase(ctx)
+}
+
+// commandEnv is for setup and run commands. They may run the agent's code, so they inherit no model's key.
+func (b *bench) commandEnv(trial suite.Trial, space *workspace.Workspace) (providers.Env, error) {
+	env, temp := b.byArm[armKey{trial.Job, trial.Provider}].env, filepath.Join(space.Scratch, "commands")
+	return env.Without(secret.Names(env.Inherited)...).With(env.Set).With(map[string]string{
+		"AGENTBATCH_SUITE_DIR": b.suite.Dir, "AGENTBATCH_TRIAL": trial.ID, "TMPDIR": temp,
+	}), os.MkdirAll(temp, 0o700)
+}
+
+// takePatch comes before the checks, which add files of their own.
+func (b *bench) takePatch(ctx context.Context, space *workspace.Workspace, result *manifest.Result) {
+	changes, err := space.Changes(ctx)
+	if err == nil {
+		result.Changed = changes.Files
+	}
+	switch {
+	case err != nil:
+	case changes.Patch == nil:
+		err = fmt.Errorf("it is larger than %d MiB", workspace.MaxPatch>>20)
+	case len(changes.Patch) > 0 && b.store != nil:
+		masked := b.masker.Text(string(changes.Patch))
+		result.Masked = masked != string(changes.Patch)
+		result.Patch, err = b.store.Put(strings.NewReader(masked))
+	}
+	if err != nil {
+		result.Warnings = append(result.Warnings, "the patch was not kept: "+err.Error())
+	}
+}
+
+// restore returns a workspace as the agent left it.
+func (b *bench) restore(ctx context.Context, trial suite.Trial, result *manifest.Result) (*workspace.Workspace, error) {
+	space, err := b.open(ctx, trial, true)
+	switch {
+	case err != nil, !space.IsPrivate(), result.Changed != nil && len(result.Changed) == 0:
+		return space, err
+	case result.Patch != "":
+	case result.Changed == nil && b.byArm[armKey{trial.Job, trial.Provider}].inProcess:
+		return space, nil
+	default:
+		return space, errors.New("the agent's patch was not kept")
+	}
+	patch, err := b.store.Open(result.Patch)
+	if err != nil {
+		return space, err
+	}
+	defer patch.Close()
+	return space, space.Apply(ctx, patch)
+}
+
+// keep moves the directory into the run's if it is wanted, in place of an earlier attempt's. With no space, it only lets go of one that is no longer wanted.
+func (b *bench) keep(trial suite.Trial, space *workspace.Workspace, result *manifest.Result) {
+	when := cmp.Or(b.Keep, trial.Workspace.Keep, suite.KeepNever)
+	wanted := when == suite.KeepAlways || result.Status != manifest.Passed
+	if when == suite.KeepNever || b.runDir == "" || space == nil && wanted || space != nil && !space.IsPrivate() {
+		return
+	}
+	name := filepath.Join(keptDir, trial.Digest[:16])
+	err := reaper.RemoveAll(filepath.Join(b.runDir, name))
+	if result.Workspace = ""; wanted && err == nil {
+		result.Workspace, err = filepath.ToSlash(name), space.MoveTo(filepath.Join(b.runDir, name))
+	}
+	if err != nil {
+		result.Warnings = append(result.Warnings, "the workspace was not kept: "+err.Error())
+	}
+}

@@ -1,0 +1,32 @@
+# A small coding benchmark. Each agent fixes a bug in a private copy of a Go package,
+# and is graded by tests that it never sees.
+#
+#   agentbatch run examples/jobs/coding.yaml
+#   agentbatch compare --provider claude,codex
+name: coding
+jobs:
+  - id: fix
+    provider: [claude, codex, opencode]
+    policy: edit
+    timeout: 10m
+    repeat: 2
+    prompt: |
+      A user reports: {{ report }}
+      Fix the cause in this package, and keep its API as it is.
+    cases:
+      - id: paging
+        report: With 21 items and 10 on a page, the last item is on no page.
+      - id: slug
+        report: 'The title "Hello,  World!" becomes "hello---world-" and not "hello-world".'
+      - id: spans
+        report: Merging the spans 1-10 and 2-3 gives 1-3.
+    workspace:
+      dir: "coding/{{ id }}/project"
+      keep: failed
+    checks:
+      - name: hidden tests
+        run: [go, test, .]
+        copy: "coding/{{ id }}/hidden"
+        timeout: 3m
+      - {name: leaves go.mod alone, changed: go.mod, not: true}
+    gate: {pass_rate: 0.5}

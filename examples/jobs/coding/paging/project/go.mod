@@ -1,0 +1,3 @@
+module paging
+
+go 1.21
