@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/rs/zerolog"
 
@@ -14,8 +15,8 @@ import (
 
 // baseline is how each case went in an earlier run.
 type baseline struct {
-	id    string
-	cases map[armKey]map[string]stats.Tally
+	id, path string
+	cases    map[armKey]map[string]stats.Tally
 }
 
 // readBaseline keeps the cases that the suite has too. With no run named, there is no baseline.
@@ -35,7 +36,8 @@ func readBaseline(run string, s *suite.Suite, masker secret.Masker) (*baseline, 
 		return nil, fmt.Errorf("the baseline: %w", err)
 	}
 
-	shared := &baseline{overview.Run.ID, map[armKey]map[string]stats.Tally{}}
+	path, _ := filepath.Abs(run)
+	shared := &baseline{overview.Run.ID, path, map[armKey]map[string]stats.Tally{}}
 	for _, arm := range s.Arms() {
 		key, cases := armKey{arm.Job.ID, arm.Label}, map[string]stats.Tally{}
 		for id := range arm.Job.CaseIDs {
@@ -55,7 +57,7 @@ func baselineOf(plan *manifest.Plan) *baseline {
 	if plan == nil || plan.Run.Baseline == "" {
 		return nil
 	}
-	b := &baseline{plan.Run.Baseline, map[armKey]map[string]stats.Tally{}}
+	b := &baseline{plan.Run.Baseline, plan.Run.BaselinePath, map[armKey]map[string]stats.Tally{}}
 	for _, arm := range plan.Arms {
 		b.cases[armKey{arm.Job, arm.Provider}] = arm.Baseline
 	}
@@ -67,7 +69,7 @@ func (b *baseline) applyTo(ctx context.Context, plan *manifest.Plan, arms []*sui
 	if b == nil {
 		return
 	}
-	plan.Run.Baseline = b.id
+	plan.Run.Baseline, plan.Run.BaselinePath = b.id, b.path
 	for i, arm := range arms {
 		planned := &plan.Arms[i]
 		if planned.Baseline = b.cases[armKey{arm.Job.ID, arm.Label}]; len(planned.Baseline) == 0 {

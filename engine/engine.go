@@ -29,8 +29,10 @@ type Options struct {
 	FailFast bool
 	// Environ is what agents inherit. The default is this process's environment.
 	Environ []string
-	// OnBegin is told how many trials are to run.
-	OnBegin func(trials int)
+	// OnBegin is told the run directory, once it holds the plan, and how many trials are to run.
+	OnBegin func(dir string, trials int)
+	// OnPause is told when an account meets a limit.
+	OnPause func(manifest.Pause)
 	// OnResult is told of each final result once it is recorded, and OnEvent of each
 	// event as it happens. No two of their calls overlap.
 	OnResult func(*manifest.Result)

@@ -16,7 +16,7 @@ import (
 // maxTranscript is the most bytes of one attempt's events that are stored.
 const maxTranscript = 64 << 20
 
-// Event is a step of a trial, with secrets masked. A transcript holds these as JSON lines, without Trial.
+// Event is a step of a trial, with secrets masked.
 type Event struct {
 	providers.Event
 	Trial string `json:"trial,omitempty"`
@@ -98,8 +98,8 @@ func (l *eventLog) tell(event providers.Event) {
 }
 
 func (l *eventLog) write(event providers.Event) {
-	line, _ := json.Marshal(Event{Event: event, AtMS: time.Since(l.started).Milliseconds()}) // Input came from JSON
-	n, _ := l.transcript.Write(append(line, '\n'))                                           // the store reports its own failure
+	line, _ := json.Marshal(manifest.Step{Event: event, AtMS: time.Since(l.started).Milliseconds()}) // Input came from JSON
+	n, _ := l.transcript.Write(append(line, '\n'))                                                   // the store reports its own failure
 	l.written += n
 }
 

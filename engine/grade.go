@@ -18,9 +18,8 @@ import (
 )
 
 const (
-	notAsked     = "not asked, because another check did not pass"
-	notYetJudged = "the judge has not been asked yet"
-	keptVerdict  = "a secret was masked in what is stored, so the verdict of the first grading stands"
+	notAsked    = "not asked, because another check did not pass"
+	keptVerdict = "a secret was masked in what is stored, so the verdict of the first grading stands"
 )
 
 // grade makes the checks that need no judge. A judge's earlier verdict on the same check stands, since it was paid for.
@@ -41,7 +40,7 @@ func (b *bench) grade(ctx context.Context, trial suite.Trial, space *workspace.W
 			verdicts[i] = earlier[judged]
 			verdicts[i].Name = c.Verdict("", "").Name
 		case c.Kind == check.Judge:
-			verdicts[i] = c.Verdict(manifest.Skipped, notYetJudged)
+			verdicts[i] = c.Verdict(manifest.Skipped, manifest.NotYetJudged)
 		case c.Kind == check.Run && unready != nil:
 			verdicts[i] = c.Verdict(manifest.Errored, unready.Error())
 		default:
@@ -76,7 +75,7 @@ func concludeFromChecks(result *manifest.Result) {
 
 // awaited returns the place of the check whose judge is to be asked next, or -1.
 func awaited(result *manifest.Result) int {
-	return slices.IndexFunc(result.Checks, func(c manifest.Check) bool { return c.Message == notYetJudged })
+	return slices.IndexFunc(result.Checks, func(c manifest.Check) bool { return c.Message == manifest.NotYetJudged })
 }
 
 // judge asks the next judge, or the last one again. It is shown the answer as it is stored, with no secret in it.
@@ -85,7 +84,7 @@ func (b *bench) judge(ctx context.Context, trial suite.Trial, result manifest.Re
 	place := slices.IndexFunc(result.Checks, func(c manifest.Check) bool { return c.Status != manifest.Passed })
 	for i, c := range result.Checks {
 		if c.Status != manifest.Passed {
-			result.Checks[i].Status, result.Checks[i].Message = manifest.Skipped, notYetJudged
+			result.Checks[i].Status, result.Checks[i].Message = manifest.Skipped, manifest.NotYetJudged
 		}
 	}
 	c := trial.Checks[place]

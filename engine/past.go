@@ -64,6 +64,7 @@ func create(s *suite.Suite, dir string) (*Past, error) {
 	if dir == "" {
 		stem := filepath.Join(runsDir, runID(s, time.Now()))
 		err := os.MkdirAll(runsDir, 0o700)
+		_ = os.WriteFile(filepath.Join(runsDir, ".gitignore"), []byte("*\n"), 0o600) // transcripts are not for a repository
 		for n := 1; err == nil && dir == "" || errors.Is(err, fs.ErrExist); n++ {
 			dir = strings.TrimSuffix(stem+"-"+strconv.Itoa(n), "-1")
 			err = os.Mkdir(dir, 0o700)

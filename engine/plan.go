@@ -76,7 +76,7 @@ func (r *run) begin(ctx context.Context, baseline *baseline) error {
 		}
 	}
 	if r.OnBegin != nil {
-		r.OnBegin(settled.toRun + settled.toRegrade)
+		r.OnBegin(r.past.Dir(), settled.toRun+settled.toRegrade)
 	}
 	return nil
 }
@@ -100,7 +100,7 @@ func (r *run) plan(ctx context.Context) manifest.Plan {
 			Billing: manifest.Known(string(installed.Billing)),
 		}
 		plan.Arms = append(plan.Arms, manifest.Arm{
-			Job: arm.Job.ID, Provider: arm.Label, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(),
+			Job: arm.Job.ID, Provider: arm.Label, Account: arm.Account, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(),
 			Gate: manifest.Gate{PassRate: arm.Gate.PassRate, MaxErrors: arm.Gate.MaxErrors}, Settings: arm.Settings,
 		})
 	}

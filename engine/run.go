@@ -114,7 +114,9 @@ func (r *run) carryOut(ctx context.Context, group *errgroup.Group, reports chan<
 		case scheduler.Pause:
 			account := r.schedule.Accounts[r.schedule.Queues[trial.Queue].Account]
 			pause := manifest.Pause{Account: account.Name, Since: account.LimitedSince.UTC(), Until: account.PausedUntil.UTC(), Reason: manifest.Reason(action.Reason)}
-			logPause(ctx, pause)
+			if logPause(ctx, pause); r.OnPause != nil {
+				r.OnPause(pause)
+			}
 			group.Go(func() error { return r.journal.Pause(pause) })
 		case scheduler.Halt:
 			line := zerolog.Ctx(ctx).Warn()

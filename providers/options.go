@@ -4,7 +4,7 @@ import "reflect"
 
 // Options are the settings that only one provider has. Each adapter declares
 // its own as a struct, whose "option" tags are the keys in a job file. A
-// "choices" tag lists a string's values, and "permissive" marks an option that
+// "help" tag describes one, "choices" lists a string's values, and "permissive" marks an option that
 // can change what the agent may do.
 type Options interface {
 	// Permissive names the permissive options that are set.
@@ -36,7 +36,7 @@ func OptionsOf[T Options](request Request) T {
 
 // RawOptions are the options of a CLI that has none but its own arguments.
 type RawOptions struct {
-	Args []string `option:"args" permissive:""`
+	Args []string `option:"args" permissive:"" help:"More arguments, passed as they are."`
 }
 
 // Permissive implements [Options].

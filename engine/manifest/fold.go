@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,26 +29,42 @@ type fold struct {
 	groups   map[armKey]*Group // with no job for a provider's own
 	arms     map[armKey]*armFold
 	examples map[Status][]Example
+
+	// planAt is where the plan stands in the journal. The results after it are its invocation's.
+	planAt   int64
+	progress Progress
+	// starts are the entries of the attempts that have no result, by ordinal.
+	starts map[int64][]byte
 }
 
 // locate finds where each trial's last result is.
 func (f *fold) locate(l line) error {
 	switch {
-	case l.is(startEntry), l.is(pauseEntry):
+	case l.is(startEntry) && f.plan != nil:
+		if f.starts[gjson.GetBytes(l.text, "ordinal").Int()] = slices.Clone(l.text); f.progress.Since.IsZero() {
+			f.progress.Since = gjson.GetBytes(l.text, "at").Time()
+		}
 		return nil
 	case l.is(resultEntry):
 		span, head := l.result()
-		f.place(Kept{int(gjson.GetBytes(head, "ordinal").Int()), span})
+		ordinal := gjson.GetBytes(head, "ordinal").Int()
+		f.place(Kept{int(ordinal), span})
+		delete(f.starts, ordinal)
 		return nil
 	}
 	e, err := l.decode()
 	if e.Plan != nil && err == nil {
-		f.begin(e.Plan)
+		f.begin(e.Plan, l.offset)
+	}
+	if e.Pause != nil {
+		f.progress.Pause(*e.Pause)
 	}
 	for _, kept := range e.Kept {
 		f.place(kept)
 	}
-	f.endedAt = e.At
+	if e.Type == endEntry {
+		f.endedAt = e.At
+	}
 	return err
 }
 
@@ -58,8 +75,11 @@ func (f *fold) place(kept Kept) {
 	}
 }
 
-func (f *fold) begin(plan *Plan) {
-	*f = fold{plan: plan, spans: make([]Span, plan.Ordinals), groups: map[armKey]*Group{}, arms: map[armKey]*armFold{}, examples: map[Status][]Example{}}
+func (f *fold) begin(plan *Plan, offset int64) {
+	*f = fold{
+		plan: plan, planAt: offset, spans: make([]Span, plan.Ordinals), starts: map[int64][]byte{}, progress: Progress{Pauses: f.progress.Pauses},
+		groups: map[armKey]*Group{}, arms: map[armKey]*armFold{}, examples: map[Status][]Example{},
+	}
 	var jobs []*Group
 	for _, arm := range plan.Arms {
 		if key := (armKey{provider: arm.Provider}); f.groups[key] == nil {
@@ -70,6 +90,7 @@ func (f *fold) begin(plan *Plan) {
 		f.groups[key] = &Group{Job: arm.Job, Provider: arm.Provider, Policy: arm.Policy, Gate: &arm.Gate, Settings: arm.Settings}
 		f.arms[key] = &armFold{Arm: arm, groups: [2]*Group{f.groups[key], f.groups[armKey{provider: arm.Provider}]}}
 		jobs = append(jobs, f.groups[key])
+		f.progress.expect(arm)
 	}
 	f.summary.Groups = append(f.summary.Groups, jobs...)
 }
@@ -79,27 +100,36 @@ func (f *fold) sum(journal io.ReaderAt) (err error) {
 		return errors.New("there is no plan")
 	}
 	var text []byte
-	for _, span := range f.spans {
+	for ordinal, span := range f.spans {
 		if span.Length == 0 {
 			continue
 		}
 		if text, err = span.read(journal, text); err == nil {
-			err = f.add(text)
+			err = f.add(ordinal, text)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	for _, arm := range f.plan.Arms {
-		if found := f.groups[armKey{arm.Job, arm.Provider}].Total; found != arm.Trials {
-			return fmt.Errorf("job %s on %s has %d of its %d results", arm.Job, arm.Provider, found, arm.Trials)
+	for _, planned := range f.plan.Arms {
+		arm := f.arms[armKey{planned.Job, planned.Provider}]
+		pending := arm.Trials - arm.groups[0].Total
+		if pending < 0 || pending > 0 && f.endedAt != nil {
+			return fmt.Errorf("job %s on %s has %d of its %d results", arm.Job, arm.Provider, arm.groups[0].Total, arm.Trials)
 		}
-		f.arms[armKey{arm.Job, arm.Provider}].endCase()
+		arm.endCase()
+		for _, counts := range []*Counts{&f.summary.Counts, &arm.groups[0].Counts, &arm.groups[1].Counts} {
+			counts.Total, counts.Pending = counts.Total+pending, counts.Pending+pending
+		}
+	}
+	for _, ordinal := range slices.Sorted(maps.Keys(f.starts)) {
+		start := gjson.ParseBytes(f.starts[ordinal])
+		f.progress.InFlight = append(f.progress.InFlight, InFlight{start.Get("id").Str, start.Get("at").Time()})
 	}
 	return nil
 }
 
-func (f *fold) add(text []byte) error {
+func (f *fold) add(ordinal int, text []byte) error {
 	// The outcome comes first, so the prompt and the answer need not be decoded.
 	if end := bytes.Index(text, []byte(`,"vars":`)); end > 0 && gjson.ValidBytes(append(text[:end:end], '}')) {
 		text = append(text[:end], '}')
@@ -112,8 +142,13 @@ func (f *fold) add(text []byte) error {
 	if f.arms[key] == nil {
 		return fmt.Errorf("trial %s does not fit the plan", result.ID)
 	}
+	if f.endedAt == nil && (f.starts[int64(ordinal)] != nil || result.Reason.waits()) { // it is not the last word
+		f.spans[ordinal] = Span{}
+		return nil
+	}
 	f.summary.Add(result.Status)
 	f.arms[key].add(result)
+	f.progress.add(result.Provider, result.Outcome, f.spans[ordinal].Offset > f.planAt)
 	if kept := f.examples[result.Status]; result.Reason != nil && len(kept) < examplesKept &&
 		!slices.ContainsFunc(kept, func(other Example) bool { return *other.Reason == *result.Reason }) {
 		f.examples[result.Status] = append(kept, result)

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -96,8 +97,11 @@ func OpenJournal(dir string) (*Journal, error) {
 		_ = os.Chmod(dir, 0o700)
 	}
 	lock := flock.New(filepath.Join(dir, lockFile))
-	if locked, err := lock.TryLock(); err != nil || !locked {
-		return nil, fmt.Errorf("%s %w", dir, cmp.Or(err, ErrInUse))
+	// A reader holds the lock for a moment, to see whether the run is live.
+	patience, cancel := context.WithTimeoutCause(context.Background(), 250*time.Millisecond, ErrInUse)
+	defer cancel()
+	if locked, err := lock.TryLockContext(patience, 5*time.Millisecond); !locked {
+		return nil, fmt.Errorf("%s %w", dir, cmp.Or(context.Cause(patience), err))
 	}
 	file, err := os.OpenFile(filepath.Join(dir, JournalFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 )
@@ -103,45 +102,30 @@ func decodeManifest(decoder *json.Decoder, visit func(*Result)) (*Overview, erro
 // Build folds the journal in dir into its manifest, which it replaces
 // atomically. It holds one result in memory at a time.
 func Build(dir string) (*Overview, error) {
-	journal, err := os.Open(filepath.Join(dir, JournalFile))
+	view, err := Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer journal.Close()
-	f := &fold{}
-	if _, err := scan(journal, f.locate); err != nil {
-		return nil, err
-	}
-	if err := f.sum(journal); err != nil {
-		return nil, fmt.Errorf("%s: %w", journal.Name(), err)
-	}
-	overview := f.overview()
-	return overview, replace(filepath.Join(dir, ManifestFile), func(w *bufio.Writer) error {
-		return write(w, overview, journal, f.spans)
-	})
+	defer view.Close()
+	return view.Overview, replace(filepath.Join(dir, ManifestFile), view.write)
 }
 
 // write puts each result on a line of its own, as it stands in the journal.
-func write(w *bufio.Writer, overview *Overview, journal io.ReaderAt, spans []Span) error {
-	head, err := json.MarshalIndent(overview, "", "  ")
+func (v *View) write(w *bufio.Writer) error {
+	head, err := json.MarshalIndent(v.Overview, "", "  ")
 	if err != nil {
 		return err
 	}
 	_, _ = w.Write(bytes.TrimSuffix(head, []byte("\n}"))) // a bufio.Writer keeps its first error for Flush
-	separator := ",\n  \"results\": [\n    "
-	var result []byte
-	for _, s := range spans {
-		if s.Length == 0 {
-			continue
-		}
-		if result, err = s.read(journal, result); err != nil {
-			return err
-		}
+	_, _ = w.WriteString(",\n  \"results\": [")
+	separator := "\n    "
+	err = v.EachJSON(func(result []byte) error {
 		_, _ = w.WriteString(separator)
-		_, _ = w.Write(result)
 		separator = ",\n    "
-	}
-	_, err = w.WriteString("\n  ]\n}\n")
+		_, err := w.Write(result)
+		return err
+	})
+	_, _ = w.WriteString("\n  ]\n}\n")
 	return err
 }
 

@@ -19,8 +19,9 @@ type Run struct {
 	EndedAt   *time.Time `json:"ended_at"`
 	// Invocations is 1, and 1 more for each resume.
 	Invocations int `json:"invocations"`
-	// Baseline is the id of the run that the gate compares with.
-	Baseline string `json:"baseline,omitempty"`
+	// Baseline is the id of the run that the gate compares with, and BaselinePath where that was.
+	Baseline     string `json:"baseline,omitempty"`
+	BaselinePath string `json:"baseline_path,omitempty"`
 
 	Version     string  `json:"version"`
 	File        string  `json:"file"`
@@ -59,6 +60,7 @@ type Plan struct {
 type Arm struct {
 	Job      string           `json:"job"`
 	Provider string           `json:"provider"`
+	Account  string           `json:"account"`
 	Trials   int              `json:"trials"`
 	Policy   providers.Policy `json:"policy"`
 	// Graded says that an answer can be wrong.

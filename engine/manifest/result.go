@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentbatch/agentbatch/internal/stats"
@@ -58,6 +59,14 @@ func (r *Reason) Status() Status {
 	default:
 		return Errored
 	}
+}
+
+// NotYetJudged is the message of a check whose judge is still to be asked.
+const NotYetJudged = "the judge has not been asked yet"
+
+// waits reports whether a run that goes on comes back to a trial with this reason.
+func (r *Reason) waits() bool {
+	return r != nil && (r.Kind == providers.KindRateLimit || r.Kind == providers.KindUsageLimit || r.Kind == providers.KindCheckError && strings.HasSuffix(r.Message, NotYetJudged))
 }
 
 // Result is one trial. A nil field is not known.
@@ -163,6 +172,13 @@ type Attempt struct {
 	StderrTail string `json:"stderr_tail"`
 	// Transcript is a file of events in the run's store. There is none where the prompt and the answer are all that happened.
 	Transcript Digest `json:"transcript,omitempty"`
+}
+
+// Step is a line of a transcript.
+type Step struct {
+	providers.Event
+	// AtMS counts from the start of the attempt.
+	AtMS int64 `json:"at_ms"`
 }
 
 // Known returns text as a field, which is nil for text that is empty.

@@ -22,6 +22,8 @@ type Counts struct {
 	Failed  int `json:"failed"`
 	Errored int `json:"error"`
 	Skipped int `json:"skipped"`
+	// Pending have no result yet. A run that has ended has none.
+	Pending int `json:"pending,omitempty"`
 }
 
 // Add counts one trial.
@@ -143,7 +145,7 @@ func (g *Group) add(outcome Outcome, graded bool) {
 
 // Complete reports whether the group measured as much as its gate asks.
 func (g *Group) Complete() bool {
-	return g.Skipped == 0 && (g.Gate == nil || g.Errored <= g.Gate.MaxErrors)
+	return g.Skipped+g.Pending == 0 && (g.Gate == nil || g.Errored <= g.Gate.MaxErrors)
 }
 
 func (g *Group) close() {

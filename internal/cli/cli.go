@@ -15,6 +15,7 @@ import (
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/internal/terminal"
+	"github.com/agentbatch/agentbatch/providers"
 )
 
 // The exit codes. A run that a signal stops exits with 128 plus its number.
@@ -31,6 +32,16 @@ type Process struct {
 	Environ        []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// footer is Stderr, for the log and the bars that stand below it.
+	footer *terminal.Footer
+	log    *logFlags
+}
+
+// styleOf colours only a terminal, and only if the user has not asked for none.
+func (p Process) styleOf(stream io.Writer) terminal.Style {
+	env := providers.Env{Inherited: p.Environ}
+	return terminal.Style{Coloured: isTerminal(stream) && env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb"}
 }
 
 // exitError ends the program with a code. Any other error is bad input.
@@ -66,8 +77,11 @@ func Main(ctx context.Context, p Process) int {
 
 func newRoot(p Process) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "agentbatch",
-		Short:         "Run a YAML file of prompts through your coding-agent CLIs",
+		Use:   "agentbatch",
+		Short: "Run a YAML file of prompts through your coding-agent CLIs",
+		Example: `  agentbatch init                   write a job file for the CLIs that you have
+  agentbatch run agentbatch.yaml    run it
+  agentbatch report -o report.html  read the results in a browser`,
 		Version:       engine.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -77,13 +91,27 @@ func newRoot(p Process) *cobra.Command {
 	root.SetErr(p.Stderr)
 	root.SetFlagErrorFunc(explainFlag)
 
-	logging := addLogFlags(root.PersistentFlags())
+	p.footer, p.log = &terminal.Footer{Out: p.Stderr}, addLogFlags(root)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		log, err := logging.logger(p)
+		log, err := p.log.logger(p)
 		cmd.SetContext(log.WithContext(cmd.Context()))
 		return err
 	}
-	root.AddCommand(newRunCommand(p), newValidateCommand(p), newCompareCommand(p), newRegradeCommand(p), newCallCommand(p), newDoctorCommand(p), &cobra.Command{
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Write a suite:", []*cobra.Command{newInitCommand(p), newSchemaCommand(p), newValidateCommand(p)}},
+		{"Run:", []*cobra.Command{newCallCommand(p), newDoctorCommand(p), newRunCommand(p)}},
+		{"Read a run:", []*cobra.Command{newCompareCommand(p), newRegradeCommand(p), newReportCommand(p), newShowCommand(p), newStatusCommand(p)}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
@@ -113,4 +141,14 @@ func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// refuseEmpty refuses the values that would otherwise read as "not given", such as an unset shell variable's.
+func refuseEmpty(cmd *cobra.Command, flags ...string) (err error) {
+	for _, name := range flags {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
+			err = errors.Join(err, fmt.Errorf("--%s: this cannot be empty", name))
+		}
+	}
+	return err
 }

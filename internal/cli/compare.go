@@ -21,7 +21,8 @@ minus the first, with its interval. RUN is the latest by default.`,
 		Example: `  agentbatch compare runs/monday runs/tuesday
   agentbatch compare --provider claude,codex
   agentbatch compare runs/tuesday --job without-skill,with-skill`,
-		Args: needs("at most two runs", cobra.MaximumNArgs(2)),
+		Args:              needs("at most two runs", cobra.MaximumNArgs(2)),
+		ValidArgsFunction: completeRun,
 		RunE: func(_ *cobra.Command, runs []string) error {
 			if len(jobs) > 2 || len(labels) > 2 || max(len(runs), len(jobs), len(labels)) < 2 {
 				return errors.New("compare takes two runs, or two names in --provider or --job; see agentbatch compare --help")

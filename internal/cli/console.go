@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/agentbatch/agentbatch/engine"
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/terminal"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -62,7 +64,9 @@ func (c *console) result(result *manifest.Result) {
 func printLine[Line any](c *console, line Line) {
 	c.printing.Lock()
 	defer c.printing.Unlock()
-	encoder := json.NewEncoder(c.Stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(line) // a reader that has gone must not stop the run
+	_ = encoder.Encode(line)
+	_, _ = c.Stdout.Write(terminal.JSON(text.Bytes())) // a reader that has gone must not stop the run
 }

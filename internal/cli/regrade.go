@@ -19,10 +19,11 @@ func newRegradeCommand(p Process) *cobra.Command {
 		Long: `Apply today's schema and checks to a run's stored answers and patches. No agent
 is called; a judge is, where its check has changed. RUN is the latest by
 default, and FILE the job file that it was given. The exit codes are those of run.`,
-		Example: "  agentbatch regrade\n  agentbatch regrade runs/friday suite.yaml",
-		Args:    needs("a run and perhaps a job file", cobra.MaximumNArgs(2)),
+		Example:           "  agentbatch regrade\n  agentbatch regrade runs/friday suite.yaml",
+		Args:              needs("a run and perhaps a job file", cobra.MaximumNArgs(2)),
+		ValidArgsFunction: completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			past, err := reopen(ofTwo(args, 0))
+			past, err := reopen(args)
 			if err != nil {
 				return err
 			}
@@ -42,11 +43,10 @@ default, and FILE the job file that it was given. The exit codes are those of ru
 }
 
 // reopen opens a run that has begun: the latest, if none is named.
-func reopen(dir string) (past *engine.Past, err error) {
-	if dir == "" {
-		if dir, err = engine.Latest(""); err != nil {
-			return nil, err
-		}
+func reopen(args []string) (past *engine.Past, err error) {
+	dir, err := runDir(args)
+	if err != nil {
+		return nil, err
 	}
 	if _, err := manifest.FirstPlan(dir); err != nil {
 		return nil, fmt.Errorf("%s is not a run: %w", dir, err)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
@@ -45,7 +43,8 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
   agentbatch run suite.yaml --resume
   agentbatch run suite.yaml --limit 5 --provider claude:haiku
   agentbatch run suite.yaml --provider claude,codex --repeat 3 --out results`,
-		Args: needs("one job file", cobra.ExactArgs(1)),
+		Args:              needs("one job file", cobra.ExactArgs(1)),
+		ValidArgsFunction: completeJobFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.check(cmd); err != nil {
 				return err
@@ -83,6 +82,7 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.IntVar(&f.load.Override.Repeat, "repeat", 0, "run each case `N` times")
 	flags.IntVar(&f.load.Override.Concurrency, "concurrency", 0, "keep at most `N` trials in flight")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a variable in every case, as `name=value`")
+	completeSelection(cmd)
 	return cmd
 }
 
@@ -104,7 +104,6 @@ func (f *runFlags) open(path string, options *engine.Options) (*suite.Suite, err
 	return suite.Load(path, f.load)
 }
 
-// check refuses the values that would otherwise read as "not given", such as an unset shell variable's.
 func (f *runFlags) check(cmd *cobra.Command) error {
 	var faults []error
 	flags := cmd.Flags()
@@ -113,11 +112,7 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 			faults = append(faults, fmt.Errorf("--%s: expected a whole number of 1 or more, found %d", name, n))
 		}
 	}
-	for _, name := range []string{"out", "baseline", "job", "case", "tag", "provider"} {
-		if flags.Changed(name) && strings.Trim(flags.Lookup(name).Value.String(), "[]") == "" {
-			faults = append(faults, fmt.Errorf("--%s: this cannot be empty", name))
-		}
-	}
+	faults = append(faults, refuseEmpty(cmd, "out", "baseline", "job", "case", "tag", "provider"))
 	if whens := []string{"never", "failed", "always"}; flags.Changed("keep") && !slices.Contains(whens, f.keep) {
 		faults = append(faults, errors.New("--keep: "+spell.Unknown("value", f.keep, whens)))
 	}
@@ -135,8 +130,8 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	ctx, release := stopOnSignal(ctx)
 	defer release()
 	c.connect(&options)
-	progress := newProgress(zerolog.Ctx(ctx), s.Len())
-	options.OnBegin = func(trials int) { progress.trials = trials }
+	progress := newProgress(c, zerolog.Ctx(ctx))
+	options.OnBegin, options.OnPause = progress.begin, progress.pause
 	options.OnResult = func(result *manifest.Result) {
 		if progress.note(result); c.events {
 			c.result(result)
@@ -144,12 +139,14 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	}
 
 	outcome, err := engine.Run(ctx, s, options)
-	if err == nil {
-		report.Text(c.prose(), outcome.Overview)
+	if progress.end(); err == nil {
+		report.Text(c.prose(), outcome.Overview, c.styleOf(c.prose()))
 		fmt.Fprintln(c.prose(), "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
-		if !outcome.Run.Complete && !options.Regrade {
-			fmt.Fprintln(c.prose(), "To go on:", terminal.Line(resumeCommand(c.Args, outcome.Dir)))
+		resume := resumeWords(s.Path, outcome.Dir)
+		if !options.Regrade {
+			resume = sameAgain(c.Args, outcome.Dir)
 		}
+		printNextSteps(c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview))
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)
@@ -166,15 +163,4 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 		return &exitError{code: exitGateMissed}
 	}
 	return nil
-}
-
-func resumeCommand(args []string, dir string) string {
-	words := append([]string{"agentbatch"}, args...)
-	if !slices.Contains(args, "--resume") {
-		words = append(words, "--resume")
-	}
-	if !slices.ContainsFunc(args, func(word string) bool { return word == "--out" || strings.HasPrefix(word, "--out=") }) {
-		words = append(words, "--out", dir)
-	}
-	return shellescape.QuoteCommand(words)
 }

@@ -13,10 +13,11 @@ import (
 
 func newValidateCommand(p Process) *cobra.Command {
 	return &cobra.Command{
-		Use:     "validate FILE...",
-		Short:   "Check job files, with no CLI installed and nothing spent",
-		Example: "  agentbatch validate suites/*.yaml",
-		Args:    needs("one or more job files", cobra.MinimumNArgs(1)),
+		Use:               "validate FILE...",
+		Short:             "Check job files, with no CLI installed and nothing spent",
+		Example:           "  agentbatch validate suites/*.yaml",
+		Args:              needs("one or more job files", cobra.MinimumNArgs(1)),
+		ValidArgsFunction: completeJobFile,
 		RunE: func(_ *cobra.Command, paths []string) error {
 			var all suite.Faults
 			for _, path := range paths {

@@ -19,7 +19,9 @@ import (
 
 // Side is a run, narrowed to one job or one provider if those are set.
 type Side struct {
-	Run      string `json:"run"`
+	Run string `json:"run"`
+	// RunID is set in a comparison.
+	RunID    string `json:"run_id"`
 	Job      string `json:"job,omitempty"`
 	Provider string `json:"provider,omitempty"`
 }
@@ -145,6 +147,7 @@ func Of(first, second Side) (*Comparison, error) {
 		return nil, err
 	}
 
+	first.RunID, second.RunID = sides[0].Run.ID, sides[1].Run.ID
 	c := &Comparison{First: first, Second: second}
 	var sums []*Group
 	for _, k := range sides[0].order {

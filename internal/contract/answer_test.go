@@ -155,7 +155,9 @@ func TestAnAgentThatWorksPastItsTimeoutFails(t *testing.T) {
 	}, func(m *machine, agent agentCLI) {
 		result := m.trial(agent.Name, "prompt: Hello, timeout: 25s")
 		m.want(result, manifest.Failed, providers.KindTimeout)
-		equal(m, "what it spent is known", result.Usage != nil, !agent.is(gemini))
+		if !agent.is(gemini) { // it counts only at the end, which a signal may or may not let it reach
+			equal(m, "what it spent is known", result.Usage != nil, true)
+		}
 	})
 }
 

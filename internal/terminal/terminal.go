@@ -2,9 +2,12 @@
 package terminal
 
 import (
+	"bytes"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Line returns text on one line, with whatever a terminal would act on written as an escape.
@@ -41,4 +44,21 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// JSON returns the same JSON with the characters that a terminal would act on, and that JSON allows as they are, escaped.
+func JSON(text []byte) []byte {
+	isActive := func(r rune) bool { return r >= 0x7f && (r < 0xa0 || unicode.Is(unicode.Bidi_Control, r)) }
+	if !bytes.ContainsFunc(text, isActive) {
+		return text
+	}
+	var escaped []byte
+	for _, r := range string(text) {
+		if isActive(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }

@@ -10,22 +10,21 @@ import (
 
 // Options are Claude Code's own settings. Each is the flag of the same name.
 type Options struct {
-	MaxTurns          int             `option:"max_turns"`
-	MaxThinkingTokens int             `option:"max_thinking_tokens"`
-	MaxBudgetUSD      float64         `option:"max_budget_usd"`
-	AllowedTools      []string        `option:"allowed_tools" permissive:""`
-	DisallowedTools   []string        `option:"disallowed_tools"`
-	Tools             []string        `option:"tools" permissive:""`
-	Agents            json.RawMessage `option:"agents" permissive:""`
-	FallbackModel     string          `option:"fallback_model"`
-	// SessionID is the UUID of a new session, which is kept.
-	SessionID       string `option:"session_id"`
-	ForkSession     bool   `option:"fork_session"`
-	ContinueSession bool   `option:"continue_session"`
-	// Verbose adds the CLI's debug log to stderr. Its --verbose flag is always on.
-	Verbose            bool     `option:"verbose"`
-	ReplayUserMessages bool     `option:"replay_user_messages"`
-	Args               []string `option:"args" permissive:""`
+	MaxTurns          int             `option:"max_turns" help:"The most turns that the agent may take."`
+	MaxThinkingTokens int             `option:"max_thinking_tokens" help:"The most tokens that the model may think with."`
+	MaxBudgetUSD      float64         `option:"max_budget_usd" help:"The most that one attempt may cost."`
+	AllowedTools      []string        `option:"allowed_tools" permissive:"" help:"Tools that need no approval."`
+	DisallowedTools   []string        `option:"disallowed_tools" help:"Tools to take away."`
+	Tools             []string        `option:"tools" permissive:"" help:"The built-in tools to offer."`
+	Agents            json.RawMessage `option:"agents" permissive:"" help:"Sub-agents, by name."`
+	FallbackModel     string          `option:"fallback_model" help:"The model to use when the first is overloaded."`
+	SessionID         string          `option:"session_id" help:"The UUID of a new session, which is kept."`
+	ForkSession       bool            `option:"fork_session" help:"Continue a session under a new id."`
+	ContinueSession   bool            `option:"continue_session" help:"Continue the directory's latest session."`
+	// The CLI's own --verbose flag is always on.
+	Verbose            bool     `option:"verbose" help:"Add the debug log to stderr."`
+	ReplayUserMessages bool     `option:"replay_user_messages" help:"Have the CLI echo each prompt."`
+	Args               []string `option:"args" permissive:"" help:"More arguments, passed as they are."`
 }
 
 // Permissive implements [providers.Options].

@@ -24,12 +24,12 @@ const apiKeyVariable = "CODEX_API_KEY"
 
 // Options are the Codex CLI's own settings.
 type Options struct {
-	ApprovalPolicy        string           `option:"approval_policy" choices:"on-request never" permissive:""`
-	SandboxMode           string           `option:"sandbox_mode" choices:"read-only workspace-write danger-full-access" permissive:""`
-	AdditionalDirectories []providers.Path `option:"additional_directories" permissive:""`
+	ApprovalPolicy        string           `option:"approval_policy" choices:"on-request never" permissive:"" help:"When Codex asks for approval."`
+	SandboxMode           string           `option:"sandbox_mode" choices:"read-only workspace-write danger-full-access" permissive:"" help:"What Codex's sandbox allows."`
+	AdditionalDirectories []providers.Path `option:"additional_directories" permissive:"" help:"More directories that it may write to."`
 	// Images are attached to the first prompt.
-	Images []providers.Path `option:"images"`
-	Args   []string         `option:"args" permissive:""`
+	Images []providers.Path `option:"images" help:"Images to send with the prompt."`
+	Args   []string         `option:"args" permissive:"" help:"More arguments, passed as they are."`
 }
 
 // Permissive implements [providers.Options].

@@ -12,8 +12,8 @@ import (
 // Options make the provider stand in for a real one.
 type Options struct {
 	// Reply, unless nil, replaces the prompt as the answer.
-	Reply *providers.Template `option:"reply"`
-	Delay time.Duration       `option:"delay"`
+	Reply *providers.Template `option:"reply" help:"A template to answer with, in place of the prompt."`
+	Delay time.Duration       `option:"delay" help:"How long to wait before answering."`
 }
 
 // Permissive implements [providers.Options].

@@ -29,9 +29,9 @@ var (
 
 // Options are the Gemini CLI's own settings. Each is the flag of the same name.
 type Options struct {
-	Sandbox      bool     `option:"sandbox" permissive:""`
-	ApprovalMode string   `option:"approval_mode" choices:"default auto_edit yolo plan" permissive:""`
-	Args         []string `option:"args" permissive:""`
+	Sandbox      bool     `option:"sandbox" permissive:"" help:"Run in Gemini's own sandbox."`
+	ApprovalMode string   `option:"approval_mode" choices:"default auto_edit yolo plan" permissive:"" help:"What Gemini does without asking."`
+	Args         []string `option:"args" permissive:"" help:"More arguments, passed as they are."`
 }
 
 // Permissive implements [providers.Options].

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/terminal"
+)
+
+// printNextSteps prints commands that can be pasted as they are. Those for one trial are for the first that went wrong.
+func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume, rerun []string) {
+	step := func(label string, words ...string) {
+		fmt.Fprintf(w, "%-9s %s\n", label+":", terminal.Line(shellescape.QuoteCommand(append([]string{"agentbatch"}, words...))))
+	}
+	step("Report", "report", dir, "-o", "report.html")
+	if wrong := firstWrong(overview); wrong != nil {
+		if strings.HasPrefix(wrong.ID, "-") {
+			step("Inspect", "show", "--", wrong.ID, dir)
+		} else {
+			step("Inspect", "show", wrong.ID, dir)
+		}
+	}
+	if rerun != nil {
+		step("Rerun", rerun...)
+	}
+	if s := overview.Summary; resume != nil && s.Errored+s.Skipped+s.Pending > 0 {
+		step("To go on", resume...)
+	}
+}
+
+func firstWrong(overview *manifest.Overview) *manifest.Example {
+	if len(overview.Examples) == 0 || overview.Examples[0].Status == manifest.Skipped {
+		return nil
+	}
+	return &overview.Examples[0]
+}
+
+func resumeWords(jobFile, dir string) []string {
+	return []string{"run", jobFile, "--resume", "--out", dir}
+}
+
+// sameAgain returns the arguments of a run with those that resume it.
+func sameAgain(args []string, dir string) []string {
+	words := slices.Clone(args)
+	if !slices.Contains(args, "--resume") {
+		words = append(words, "--resume")
+	}
+	if !slices.ContainsFunc(args, func(word string) bool { return word == "--out" || strings.HasPrefix(word, "--out=") }) {
+		words = append(words, "--out", dir)
+	}
+	return words
+}
+
+// rerunWords runs one trial in a new run, and keeps its directory.
+func rerunWords(s *suite.Suite, overview *manifest.Overview) []string {
+	wrong := firstWrong(overview)
+	if wrong == nil {
+		return nil
+	}
+	words := []string{"run", s.Path, "--job", listItem(wrong.Job), "--case", listItem(wrong.Case), "--provider", listItem(wrong.Provider), "--repeat", "1", "--keep"}
+	vars := s.Scopes[len(s.Scopes)-1].Vars
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		words = append(words, "--var", name+"="+vars[name])
+	}
+	return words
+}
+
+// listItem quotes a name for a flag that takes a list with commas.
+func listItem(name string) string {
+	var item strings.Builder
+	_ = csv.NewWriter(&item).WriteAll([][]string{{name}}) // to memory
+	return strings.TrimSuffix(item.String(), "\n")
+}
