@@ -20,7 +20,9 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*
 	record := &result.Attempts[0]
 
 	var answer providers.Result
-	space, err := b.open(ctx, trial, !arm.Capabilities.InProcess)
+	pin := b.pins[sourceOf(trial.Workspace)]
+	result.Source = pin.digest
+	space, err := b.open(ctx, trial, pin.source, !arm.Capabilities.InProcess)
 	if space != nil {
 		defer space.Close()
 	}
@@ -47,7 +49,7 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*
 	if conclude(result, nil); err != nil {
 		conclude(result, new(manifest.Reason(outcome.Reason)))
 	} else {
-		b.grade(ctx, trial, space, result, nil)
+		b.grade(ctx, trial, space, result)
 	}
 	b.keep(trial, space, result)
 	return result, b.finish(result, outcome)

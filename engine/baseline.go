@@ -20,7 +20,8 @@ type baseline struct {
 }
 
 // readBaseline keeps the cases that the suite has too. With no run named, there is no baseline.
-func readBaseline(run string, s *suite.Suite, masker secret.Masker) (*baseline, error) {
+func readBaseline(options Options, s *suite.Suite, masker secret.Masker) (*baseline, error) {
+	run := options.Baseline
 	if run == "" {
 		return nil, nil
 	}
@@ -34,6 +35,10 @@ func readBaseline(run string, s *suite.Suite, masker secret.Masker) (*baseline, 
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the baseline: %w", err)
+	}
+
+	if past := options.Resume; past != nil && past.history.Plan != nil && past.history.Plan.Run.StartedAt.Equal(overview.Run.StartedAt) {
+		return nil, fmt.Errorf("the baseline %s is this very run, so nothing could drop", run)
 	}
 
 	path, _ := filepath.Abs(run)

@@ -32,8 +32,12 @@ type pinned struct {
 	digest string
 }
 
+func unboundBench(s *suite.Suite, options Options) *bench {
+	return &bench{Options: options, suite: s, root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden, SuiteDir: s.Dir}}
+}
+
 func newBench(ctx context.Context, s *suite.Suite, options Options) (*bench, error) {
-	b := &bench{Options: options, suite: s, root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden}}
+	b := unboundBench(s, options)
 	var err error
 	if b.agents, err = bind(ctx, s, options.environ(), options.Regrade); err != nil {
 		return nil, &SetupError{err}

@@ -70,7 +70,7 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		return nil, err
 	}
 	defer bench.close(ctx)
-	baseline, err := readBaseline(options.Baseline, s, bench.masker)
+	baseline, err := readBaseline(options, s, bench.masker)
 	if err != nil {
 		return nil, &SetupError{err}
 	}

@@ -2,11 +2,8 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/rs/zerolog"
 
 	"github.com/agentbatch/agentbatch/engine/check"
 	"github.com/agentbatch/agentbatch/engine/manifest"
@@ -14,38 +11,42 @@ import (
 	"github.com/agentbatch/agentbatch/internal/scheduler"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/schema"
 )
 
-const (
-	notAsked    = "not asked, because another check did not pass"
-	keptVerdict = "a secret was masked in what is stored, so the verdict of the first grading stands"
-)
+const notAsked = "not asked, because another check did not pass"
 
-// grade makes the checks that need no judge. A judge's earlier verdict on the same check stands, since it was paid for.
-func (b *bench) grade(ctx context.Context, trial suite.Trial, space *workspace.Workspace, result *manifest.Result, earlier []manifest.Check) {
+// grade makes the checks that need no judge.
+func (b *bench) grade(ctx context.Context, trial suite.Trial, space *workspace.Workspace, result *manifest.Result) {
+	setVerdicts(result, trial.Checks, b.checker(ctx, trial, space, result))
+}
+
+// checker returns what makes one check of a result.
+func (b *bench) checker(ctx context.Context, trial suite.Trial, space *workspace.Workspace, result *manifest.Result) func(check.Check) manifest.Check {
 	subject := check.Subject{Result: result}
 	var unready error
 	if space != nil && slices.ContainsFunc(trial.Checks, looksAtFiles) {
 		subject.Dir = space.Dir
 		subject.Env, unready = b.commandEnv(trial, space)
 	}
-	verdicts := make([]manifest.Check, len(trial.Checks))
-	for i, c := range trial.Checks {
-		judged := slices.IndexFunc(earlier, func(v manifest.Check) bool {
-			return v.Digest == c.Digest && (v.Status == manifest.Passed || v.Status == manifest.Failed)
-		})
+	for _, c := range trial.Checks {
+		subject.Hidden = append(subject.Hidden, c.Copy...)
+	}
+	return func(c check.Check) manifest.Check {
 		switch {
-		case c.Kind == check.Judge && judged >= 0:
-			verdicts[i] = earlier[judged]
-			verdicts[i].Name = c.Verdict("", "").Name
 		case c.Kind == check.Judge:
-			verdicts[i] = c.Verdict(manifest.Skipped, manifest.NotYetJudged)
+			return c.Verdict(manifest.Skipped, manifest.NotYetJudged)
 		case c.Kind == check.Run && unready != nil:
-			verdicts[i] = c.Verdict(manifest.Errored, unready.Error())
+			return c.Verdict(manifest.Errored, unready.Error())
 		default:
-			verdicts[i] = c.Apply(ctx, subject)
+			return c.Apply(ctx, subject)
 		}
+	}
+}
+
+func setVerdicts(result *manifest.Result, checks []check.Check, verdictOf func(check.Check) manifest.Check) {
+	verdicts := make([]manifest.Check, len(checks))
+	for i, c := range checks {
+		verdicts[i] = verdictOf(c)
 	}
 	result.Checks = verdicts
 	concludeFromChecks(result)
@@ -93,7 +94,7 @@ func (b *bench) judge(ctx context.Context, trial suite.Trial, result manifest.Re
 	request.ID = trial.ID
 
 	var answer providers.Result
-	space, err := b.open(ctx, suite.Trial{}, !b.of(judge).inProcess)
+	space, err := b.open(ctx, suite.Trial{}, workspace.Source{}, !b.of(judge).inProcess)
 	if space != nil {
 		defer space.Close()
 	}
@@ -112,50 +113,4 @@ func (b *bench) judge(ctx context.Context, trial suite.Trial, result manifest.Re
 	concludeFromChecks(&result)
 	b.keep(trial, nil, &result)
 	return &result, b.finish(&result, outcome)
-}
-
-// regrade applies the trial's schema and checks to a stored answer.
-func (b *bench) regrade(ctx context.Context, trial suite.Trial, result *manifest.Result) (*manifest.Result, scheduler.Outcome) {
-	result.Vars = trial.Vars
-	if result.Masked {
-		if !slices.Contains(result.Warnings, keptVerdict) {
-			result.Warnings = append(result.Warnings, keptVerdict)
-		}
-		zerolog.Ctx(ctx).Warn().Str("trial", result.ID).Msg(keptVerdict)
-		return result, b.finish(result, scheduler.Outcome{})
-	}
-
-	earlier := result.Checks
-	result.Checks, result.JSON = []manifest.Check{}, nil
-	if reason := revalidate(trial, result); reason != nil {
-		return conclude(result, reason), b.finish(result, scheduler.Outcome{})
-	}
-	var space *workspace.Workspace
-	var err error
-	if slices.ContainsFunc(trial.Checks, func(c check.Check) bool { return c.Kind == check.Run }) {
-		if space, err = b.restore(ctx, trial, result); space != nil {
-			defer space.Close()
-		}
-	}
-	if err != nil {
-		conclude(result, &manifest.Reason{Kind: providers.KindCheckError, Message: "the workspace could not be restored: " + err.Error()})
-	} else {
-		b.grade(ctx, trial, space, result, earlier)
-	}
-	return result, b.finish(result, scheduler.Outcome{})
-}
-
-func revalidate(trial suite.Trial, result *manifest.Result) *manifest.Reason {
-	if trial.Request.Schema == nil {
-		return nil
-	}
-	var err error
-	switch result.JSON, err = trial.Request.Schema.Check(*result.Text); {
-	case err == nil:
-		return nil
-	case errors.Is(err, schema.ErrValidator):
-		return &manifest.Reason{Kind: providers.KindCheckError, Message: err.Error()}
-	default:
-		return &manifest.Reason{Kind: providers.KindSchema, Message: err.Error()}
-	}
 }

@@ -52,6 +52,9 @@ func (r *run) begin(ctx context.Context, baseline *baseline) error {
 		}
 		if r.Regrade { // the answers are as they were
 			keepOrigins(&plan, earlier)
+			if err := r.refuseOrphans(); err != nil {
+				return err
+			}
 		}
 		if !r.past.history.Ended {
 			reaper.Mark(earlier.Owner).EndAll(orphanGrace)
@@ -162,6 +165,9 @@ func (r *run) announce(ctx context.Context, settled settlement) {
 	}
 	if settled.outOfDate > 0 {
 		log.Warn().Int("trials", settled.outOfDate).Msg("the filters leave out trials that have changed, so their old results stand")
+	}
+	if settled.unanswered > 0 {
+		log.Warn().Int("trials", settled.unanswered).Msg("the job file has new trials, with no answer to grade; run --resume runs them")
 	}
 	for _, account := range r.schedule.Accounts {
 		if !account.PausedUntil.IsZero() && settled.toRun > 0 {

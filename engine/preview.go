@@ -7,7 +7,6 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/secret"
-	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -34,9 +33,10 @@ type Preview struct {
 
 // DryRun plans each arm without running it. It only asks each CLI about itself.
 func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
-	b := &bench{Options: options, suite: s, root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden}}
+	b := unboundBench(s, options)
 	b.agents, _ = bind(ctx, s, options.environ(), false) // each preview carries its own problem
 	bound := b.agents
+	_, noBaseline := readBaseline(options, s, b.masker)
 	var previews []Preview
 	for _, arm := range s.Arms() {
 		if !arm.Chosen() {
@@ -44,7 +44,7 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 		}
 		agent, request := bound.of(arm), s.Trial(arm.Ordinal(0, 0)).Request
 		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
-		preview.Problem = cmp.Or(preview.Problem, b.pin(ctx, arm))
+		preview.Problem = cmp.Or(preview.Problem, b.pin(ctx, arm), noBaseline)
 		if agent.Client != nil {
 			plan, delivery, err := agent.Plan(request)
 			if preview.Delivery, preview.Command = delivery, maskCommand(bound.masker, plan.Command); err != nil {

@@ -49,14 +49,13 @@ func mask(masker secret.Masker, result *manifest.Result) {
 	if result.Reason != nil {
 		texts = append(texts, &result.Reason.Message)
 	}
-	for i := range result.Warnings {
-		texts = append(texts, &result.Warnings[i])
+	for _, list := range [][]string{result.Warnings, result.Changed, result.Unpatched} {
+		for i := range list {
+			texts = append(texts, &list[i])
+		}
 	}
 	for i := range result.Checks {
 		texts = append(texts, &result.Checks[i].Message)
-	}
-	for i := range result.Changed {
-		texts = append(texts, &result.Changed[i])
 	}
 	for i := range result.Attempts {
 		texts = append(texts, &result.Attempts[i].StderrTail)

@@ -1,8 +1,13 @@
 package engine
 
 import (
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/terminal"
 )
 
 // fate is what becomes of a trial in a resumed run.
@@ -29,7 +34,7 @@ func (p *Past) fateOf(trial suite.Trial, b *bench) (fate, manifest.Stored) {
 	switch {
 	case !trial.Planned, b.Regrade && !found:
 		return toOmit, stored
-	case stored.Answered && (b.Regrade || trial.Chosen && (!stored.Measured || !stored.GradedAs(trial.GradeDigest))):
+	case stored.Answered && (b.Regrade || trial.Chosen && !stored.Stranded && (!stored.Measured || !stored.GradedAs(trial.GradeDigest))):
 		return toRegrade, stored
 	case trial.Chosen && !stored.Measured && !b.Regrade:
 		return toRun, stored
@@ -56,9 +61,9 @@ func (r *run) earlier(trial suite.Trial) (*manifest.Result, manifest.Digests, er
 
 // settlement is what becomes of the trials.
 type settlement struct {
-	kept                                 []manifest.Kept
-	leftOut                              []int
-	toRun, toRegrade, outOfDate, changed int
+	kept                                             []manifest.Kept
+	leftOut                                          []int
+	toRun, toRegrade, outOfDate, changed, unanswered int
 }
 
 // settle takes the trials that are not to run out of the schedule, and those that are no part of the run out of the arms.
@@ -75,6 +80,9 @@ func (r *run) settle(arms []manifest.Arm) (s settlement) {
 				s.toRun++
 				continue
 			case toOmit:
+				if trial.Planned {
+					s.unanswered++
+				}
 				arms[i].Trials--
 			case toSkip:
 				s.leftOut = append(s.leftOut, ordinal)
@@ -91,4 +99,31 @@ func (r *run) settle(arms []manifest.Arm) (s settlement) {
 		}
 	}
 	return s
+}
+
+// refuseOrphans keeps a regrade from dropping the answers whose trials the job file no longer has.
+func (r *run) refuseOrphans() error {
+	view, err := manifest.Open(r.past.Dir())
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	planned := map[string]bool{}
+	for ordinal := range r.suite.Len() {
+		if trial := r.suite.Trial(ordinal); trial.Planned {
+			planned[r.masker.Text(trial.ID)] = true
+		}
+	}
+	var orphans []string
+	err = view.EachJSON(func(result []byte) error {
+		if id := gjson.GetBytes(result, "id").Str; !planned[id] {
+			orphans = append(orphans, id)
+		}
+		return nil
+	})
+	if err != nil || len(orphans) == 0 {
+		return err
+	}
+	return fmt.Errorf(`%s has %s that the job file no longer has, such as %s. A case with no "id" field gets a new id when any of its values changes. `+
+		"To drop those results and run what is new, use run --resume", r.past.Dir(), terminal.Count(len(orphans), "result"), orphans[0])
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,14 +26,14 @@ const keptDir = "workspaces"
 func looksAtFiles(c check.Check) bool { return c.Kind == check.Run || c.Kind == check.Changed }
 
 // open returns the trial's directory, set up, or nil if nothing needs one. One that is not nil must be closed, even with an error.
-func (b *bench) open(ctx context.Context, trial suite.Trial, agentNeedsIt bool) (space *workspace.Workspace, err error) {
+func (b *bench) open(ctx context.Context, trial suite.Trial, source workspace.Source, agentNeedsIt bool) (space *workspace.Workspace, err error) {
 	switch {
 	case !agentNeedsIt && trial.Workspace == (suite.Workspace{}) && !slices.ContainsFunc(trial.Checks, looksAtFiles):
 		return nil, nil
 	case trial.Request.Dir != "":
 		space, err = b.root.InPlace(trial.Request.Dir)
 	default:
-		if space, err = b.root.Private(ctx, b.pins[sourceOf(trial.Workspace)].source); err == nil && trial.Workspace.Setup != nil {
+		if space, err = b.root.Private(ctx, source); err == nil && trial.Workspace.Setup != nil {
 			err = b.setUp(ctx, trial, space)
 		}
 	}
@@ -52,7 +53,7 @@ func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.W
 	if err != nil {
 		return err
 	}
-	ran, err := setup.Run(ctx, space.Dir, env, "")
+	ran, err := setup.Run(ctx, check.Place{Dir: space.Dir, Env: env}, "")
 	if err == nil && !ran.Succeeded {
 		err = errors.New(ran.Account)
 	}
@@ -74,12 +75,14 @@ func (b *bench) commandEnv(trial suite.Trial, space *workspace.Workspace) (provi
 func (b *bench) takePatch(ctx context.Context, space *workspace.Workspace, result *manifest.Result) {
 	changes, err := space.Changes(ctx)
 	if err == nil {
-		result.Changed = changes.Files
+		result.Changed, result.Unpatched = changes.Files, changes.Unpatched
 	}
 	switch {
 	case err != nil:
 	case changes.Patch == nil:
 		err = fmt.Errorf("it is larger than %d MiB", workspace.MaxPatch>>20)
+	case b.hidesSecret(space, changes):
+		result.Masked, err = true, errors.New("a binary file in it holds a secret")
 	case len(changes.Patch) > 0 && b.store != nil:
 		masked := b.masker.Text(string(changes.Patch))
 		result.Masked = masked != string(changes.Patch)
@@ -90,24 +93,16 @@ func (b *bench) takePatch(ctx context.Context, space *workspace.Workspace, resul
 	}
 }
 
-// restore returns a workspace as the agent left it.
-func (b *bench) restore(ctx context.Context, trial suite.Trial, result *manifest.Result) (*workspace.Workspace, error) {
-	space, err := b.open(ctx, trial, true)
-	switch {
-	case err != nil, !space.IsPrivate(), result.Changed != nil && len(result.Changed) == 0:
-		return space, err
-	case result.Patch != "":
-	case result.Changed == nil && b.byArm[armKey{trial.Job, trial.Provider}].inProcess:
-		return space, nil
-	default:
-		return space, errors.New("the agent's patch was not kept")
-	}
-	patch, err := b.store.Open(result.Patch)
-	if err != nil {
-		return space, err
-	}
-	defer patch.Close()
-	return space, space.Apply(ctx, patch)
+// hidesSecret looks into the files themselves, because a patch has a binary one compressed.
+func (b *bench) hidesSecret(space *workspace.Workspace, changes workspace.Changes) bool {
+	return bytes.Contains(changes.Patch, []byte("\nGIT binary patch\n")) && slices.ContainsFunc(changes.Files, func(name string) bool {
+		path := filepath.Join(space.Dir, name)
+		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+			return false
+		}
+		content, _ := os.ReadFile(path)
+		return bytes.IndexByte(content, 0) >= 0 && b.masker.Text(string(content)) != string(content)
+	})
 }
 
 // keep moves the directory into the run's if it is wanted, in place of an earlier attempt's. With no space, it only lets go of one that is no longer wanted.

@@ -25,21 +25,23 @@ func TestKilledAtRandomMomentsARunLosesNothing(t *testing.T) {
 		content, _ := os.ReadFile(filepath.Join(dir, name))
 		return string(content)
 	}
-	const jobFile = `{providers: {command: {command: [sh, -c, 'echo "start $AGENTBATCH_TRIAL" >> "$AGENTBATCH_SUITE_DIR/calls"; echo "$AGENTBATCH_TRIAL"']}},
+	const jobFile = `{providers: {command: {command: [sh, -c, 'echo "$INVOCATION $AGENTBATCH_TRIAL" >> "$AGENTBATCH_SUITE_DIR/calls"; echo "$AGENTBATCH_TRIAL"']}},
 		jobs: [{id: job, provider: command, prompt: x}]}`
 	if err := os.WriteFile(filepath.Join(dir, "suite.yaml"), []byte(jobFile), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	invocation := 0
 	agentbatch := func(trials int) *exec.Cmd {
+		invocation++
 		cmd := exec.CommandContext(t.Context(), "agentbatch", "run", "suite.yaml", "--out=run", "--resume", fmt.Sprint("--repeat=", trials), fmt.Sprint("--concurrency=", concurrency))
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GORACE=atexit_sleep_ms=0", fmt.Sprint("INVOCATION=", invocation))
 		return cmd
 	}
-	recorded := func() map[string]bool {
-		ids := map[string]bool{}
+	recorded := func() map[string]string {
+		ids := map[string]string{}
 		for line := range strings.Lines(read("run/journal.jsonl")) {
 			if id := gjson.Get(line, "result.id").Str; id != "" && strings.HasSuffix(line, "\n") {
-				ids[id] = true
+				ids[id] = line
 			}
 		}
 		return ids
@@ -66,8 +68,9 @@ func TestKilledAtRandomMomentsARunLosesNothing(t *testing.T) {
 			t.Fatalf("exit code %d after %d kills", code, killed)
 		}
 		for line := range strings.Lines(read("calls")[calls:]) {
-			if id := strings.Fields(line)[1]; before[id] {
-				t.Fatalf("%s ran again after it was recorded", id)
+			// An orphan of an earlier invocation may write its line late.
+			if by, id, _ := strings.Cut(strings.TrimSpace(line), " "); by == fmt.Sprint(invocation) && before[id] != "" {
+				t.Fatalf("%s ran again after it was recorded as %s", id, before[id])
 			}
 		}
 	}

@@ -66,9 +66,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // A * stands for gjson's #, which would start a comment.
 func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
 	manifest := ts.ReadFile(filepath.Join(args[0], "manifest.json"))
-	if !gjson.Valid(manifest) {
-		ts.Fatalf("the manifest is not JSON")
-	}
+	checkManifest(ts, manifest)
 	if got := gjson.Get(manifest, strings.ReplaceAll(args[1], "*", "#")).Get("@ugly").Raw; got != args[2] {
 		ts.Fatalf("%s is\n%s\nwant\n%s", args[1], got, args[2])
 	}

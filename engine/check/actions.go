@@ -72,12 +72,14 @@ func (c Check) changed(subject Subject) (finding, error) {
 	if subject.Changed == nil {
 		return finding{}, errors.New("what the agent changed is not known")
 	}
-	glob := path.Clean(c.Value)
+	// As in .gitignore, a glob with no slash before its end matches at any depth, and one for a directory matches all in it.
+	glob := strings.TrimPrefix(path.Clean(c.Value), "/")
+	if !strings.Contains(strings.TrimSuffix(c.Value, "/"), "/") {
+		glob = "**/" + glob
+	}
 	f := finding{expected: "a change to " + quote(c.Value), found: "no change"}
-	matching := slices.DeleteFunc(slices.Clone(subject.Changed), func(name string) bool {
-		// As in .gitignore, a glob with no slash matches at any depth, and one for a directory matches all in it.
-		return !doublestar.MatchUnvalidated(glob+"/**", name) && !doublestar.MatchUnvalidated(glob, name) &&
-			(strings.Contains(c.Value, "/") || !doublestar.MatchUnvalidated(glob, path.Base(name)))
+	matching := slices.DeleteFunc(slices.Concat(subject.Changed, subject.Unpatched), func(name string) bool {
+		return glob != "**/." && !doublestar.MatchUnvalidated(glob+"/**", name) && !doublestar.MatchUnvalidated(glob, name)
 	})
 	if f.holds = len(matching) > 0; f.holds {
 		f.found = "changes to " + shorten(strings.Join(matching, ", "))

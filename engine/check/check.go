@@ -13,7 +13,6 @@ import (
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/internal/terminal"
-	"github.com/agentbatch/agentbatch/providers"
 )
 
 // Kind is a check's key in a job file.
@@ -65,9 +64,7 @@ type Hidden struct {
 // Subject is what a check looks at.
 type Subject struct {
 	*manifest.Result
-	// Dir is the workspace, and Env what a command in it runs with. Only a check of kind Run needs them.
-	Dir string
-	Env providers.Env
+	Place
 }
 
 // finding is what a check saw.
@@ -94,6 +91,7 @@ func (c Check) Validate() (err error) {
 		_, err = c.pattern()
 	case c.Kind == JQ:
 		_, err = compileJQ(c.Value)
+		err = cmp.Or(err, unknownResultField(c.Value))
 	case c.Kind == Changed && !doublestar.ValidatePattern(c.Value):
 		err = fmt.Errorf("%q is not a glob", c.Value)
 	}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +18,9 @@ import (
 	"github.com/itchyny/gojq"
 	"github.com/tidwall/gjson"
 
+	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/rawjson"
+	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/schema"
 )
 
@@ -25,10 +29,16 @@ const jqTimeout = 30 * time.Second
 
 var anyJSON = sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile("any.json", "{}", nil) })
 
+// citation is prose, though it reads as JSON.
+var citation = regexp.MustCompile(`^\[\d+\]$`)
+
 // jsonOf returns the JSON in the answer, or nil. It is found as it would be for a schema.
 func jsonOf(subject Subject) json.RawMessage {
 	if anything, err := anyJSON(); subject.JSON == nil && err == nil {
 		found, _ := anything.Check(*subject.Text)
+		if citation.Match(found) && !strings.HasPrefix(strings.TrimSpace(*subject.Text), "[") && !strings.Contains(*subject.Text, "```") {
+			return nil
+		}
 		return found
 	}
 	return subject.JSON
@@ -38,7 +48,8 @@ func compileJQ(expression string) (*gojq.Code, error) {
 	query, err := gojq.Parse(expression)
 	var code *gojq.Code
 	if err == nil {
-		code, err = gojq.Compile(query, gojq.WithVariables([]string{"$vars", "$result"}))
+		orderStrictly(reflect.ValueOf(query))
+		code, err = gojq.Compile(query, gojq.WithVariables([]string{"$vars", "$result"}), gojq.WithFunction(orderName, 2, 2, order))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("invalid jq: %w", err)
@@ -69,7 +80,7 @@ func evaluate(ctx context.Context, expression string, input, vars, result []byte
 		text, _ := gojq.Marshal(value)
 		outputs = append(outputs, gjson.ParseBytes(text))
 	}
-	return nil, fmt.Errorf("it gives more than %d values", enough)
+	return nil, errEndless
 }
 
 // valueAt gathers several values, as of .items[].name, into a list.
@@ -92,8 +103,7 @@ func raws(values []gjson.Result) (texts []string) {
 }
 
 var (
-	// wrongShape matches the errors of an answer that lacks what the expression reaches for.
-	wrongShape  = regexp.MustCompile(`\bnull\b|^expected an (?:object|array) but got|^cannot iterate over`)
+	resultPath  = regexp.MustCompile(`\$result((?:\.\w+)+)`)
 	resultField = regexp.MustCompile(`\$result\.(cost_usd|usage|tool_calls|denials|changed)\b`)
 )
 
@@ -115,8 +125,8 @@ func (c Check) query(ctx context.Context, subject Subject) (finding, error) {
 	f := finding{expected: c.Value + " to be true"}
 	outputs, err := evaluate(ctx, c.Value, input, subject.Vars, result)
 	if err != nil {
-		if !wrongShape.MatchString(err.Error()) {
-			return f, fmt.Errorf("jq: %w", err)
+		if isChecksFault(err, subject.Vars) {
+			return f, err
 		}
 		f.hopeless, f.found = true, shorten(err.Error())+", in "+shorten(string(input))
 		return f, nil
@@ -124,6 +134,47 @@ func (c Check) query(ctx context.Context, subject Subject) (finding, error) {
 	f.holds = len(outputs) > 0 && !slices.ContainsFunc(outputs, func(v gjson.Result) bool { return v.Type == gjson.False || v.Type == gjson.Null })
 	f.found = cmp.Or(shorten(strings.Join(raws(outputs), ", ")), "no value") + " for " + shorten(string(input))
 	return f, nil
+}
+
+var errEndless = errors.New("it gives values without end")
+
+// isChecksFault tells an expression that cannot work from an answer of the wrong type or shape.
+func isChecksFault(err error, vars []byte) bool {
+	message := err.Error()
+	if errors.Is(err, errEndless) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || strings.Contains(message, "regular expression") {
+		return true
+	}
+	for value := range gjson.ParseBytes(vars).Values() { // as when a table's text is added to a number
+		if strings.Contains(message, "number (") && strings.Contains(message, "string ("+value.Raw+")") && !strings.HasPrefix(message, "cannot order") {
+			return true
+		}
+	}
+	return false
+}
+
+// unknownResultField refuses a misspelt field, which jq would take for null.
+func unknownResultField(expression string) error {
+	for _, match := range resultPath.FindAllStringSubmatch(expression, -1) {
+		within := reflect.TypeFor[manifest.Result]()
+		for name := range strings.SplitSeq(match[1][1:], ".") {
+			if within.Kind() == reflect.Pointer {
+				within = within.Elem()
+			}
+			if within.Kind() != reflect.Struct {
+				break
+			}
+			types := map[string]reflect.Type{}
+			for _, field := range reflect.VisibleFields(within) {
+				if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+					types[key] = field.Type
+				}
+			}
+			if within = types[name]; within == nil {
+				return errors.New(spell.Unknown("field of $result", name, slices.Sorted(maps.Keys(types))))
+			}
+		}
+	}
+	return nil
 }
 
 // isThere tells a null that the answer holds from a path that leads nowhere.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,8 +26,8 @@ func (c Check) run(ctx context.Context, subject Subject) (finding, error) {
 	}
 	command := Command{Shell: c.Value, Argv: c.Argv, Timeout: c.Timeout}
 	f := finding{expected: command.String() + " to exit with 0"}
-	ran, err := command.Run(ctx, subject.Dir, subject.Env, *subject.Text)
-	f.holds, f.hopeless, f.found = ran.Succeeded, ran.TimedOut, ran.Account
+	ran, err := command.Run(ctx, subject.Place, *subject.Text)
+	f.holds, f.hopeless, f.found = ran.Succeeded, ran.Killed, ran.Account
 	return f, err
 }
 
@@ -45,17 +44,16 @@ func (c Command) String() string {
 
 // Ran is how a command ended.
 type Ran struct {
-	Succeeded, TimedOut bool
+	// Killed is by its timeout or by a signal.
+	Succeeded, Killed bool
 	// Account is its exit status and the end of its output.
 	Account string
 }
 
-// notInstalled matches how shells report a program that is not on PATH.
-var notInstalled = regexp.MustCompile(`(?m)^\S*sh: (?:(?:line )?\d+: )?([^\s/:]+): (?:command )?not found$`)
-
 // Run runs the command. The error is for one that could not run, which says nothing of the workspace.
 // A program that is missing from the workspace itself is a failure, since the agent may have been meant to write it.
-func (c Command) Run(ctx context.Context, dir string, env providers.Env, stdin string) (Ran, error) {
+func (c Command) Run(ctx context.Context, place Place, stdin string) (Ran, error) {
+	dir, env := place.Dir, place.Env
 	argv := slices.Clone(c.Argv)
 	if len(argv) == 0 {
 		argv = []string{"sh", "-c", c.Shell}
@@ -65,7 +63,7 @@ func (c Command) Run(ctx context.Context, dir string, env providers.Env, stdin s
 		argv[0] = filepath.Join(dir, argv[0])
 	}
 	var err error
-	if argv[0], err = env.LookPath(argv[0]); err != nil && inWorkspace {
+	if argv[0], err = env.LookPath(argv[0]); err != nil && inWorkspace && !place.isUsers(c.Argv[0]) {
 		return Ran{Account: err.Error()}, nil
 	} else if err != nil {
 		return Ran{}, err
@@ -81,13 +79,12 @@ func (c Command) Run(ctx context.Context, dir string, env providers.Env, stdin s
 	} else if err != nil {
 		return Ran{}, err
 	}
-	const commandNotFound = 127
-	if missing := notInstalled.FindStringSubmatch(exit.StderrTail); missing != nil && exit.Is(commandNotFound) && strings.Contains(c.Shell, missing[1]) {
-		return Ran{}, fmt.Errorf("%s is %w", missing[1], providers.ErrNotInstalled)
+	if complaint := c.complaintOfShell(ctx, place, exit); complaint != "" {
+		return Ran{}, fmt.Errorf("%s could not run: %s", c, complaint)
 	}
 
-	ran := Ran{Succeeded: exit.Is(0), TimedOut: exit.Stopped, Account: exit.Status}
-	if ran.TimedOut {
+	ran := Ran{Succeeded: exit.Is(0), Killed: exit.Stopped || exit.Code == nil, Account: exit.Status}
+	if exit.Stopped {
 		ran.Account = fmt.Sprint("no exit within ", c.Timeout)
 	}
 	if output := strings.TrimSpace(endOf(stdout.String()) + "\n" + endOf(exit.StderrTail)); output != "" {

@@ -210,6 +210,7 @@ func (f *fold) compareWithBaseline() {
 		if arm := f.arms[armKey{planned.Job, planned.Provider}]; len(arm.Baseline) > 0 {
 			against := &AgainstBaseline{Cases: len(arm.pairs), Chance: stats.ChanceOfDrop(arm.pairs)}
 			if against.Cases > 0 {
+				against.Blind = !stats.CanShowDrop(arm.pairs)
 				against.Difference, _, _ = stats.Difference(arm.pairs)
 			}
 			arm.groups[0].Baseline, compared, chances = against, append(compared, against), append(chances, against.Chance)

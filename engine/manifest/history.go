@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -41,6 +42,8 @@ type Stored struct {
 	grade key
 	// Measured says that it passed or failed, and Answered that it has an answer to grade.
 	Measured, Answered bool
+	// Stranded says that only a new attempt can give it a verdict under its checks.
+	Stranded bool
 	// Digest is that of the trial that it answered.
 	Digest string
 }
@@ -65,11 +68,12 @@ func (h *History) add(l line) error {
 		return nil
 	case l.is(resultEntry):
 		span, head := l.result()
-		fields := gjson.GetManyBytes(l.text[len(head):], "id", "status", "reason.kind", "text", "masked")
+		fields := gjson.GetManyBytes(l.text[len(head):], "id", "status", "reason.kind", "text", "masked", "reason.message")
 		status := Status(fields[1].Str)
 		answered := fields[3].Type == gjson.String && (status == Passed || isAboutTheAnswer(providers.ErrorKind(fields[2].Str)))
 		answered = answered && (status != Errored || !fields[4].Bool()) // what is stored of it can never be graded
-		stored := Stored{span, keyOf(gjson.GetBytes(head, "grade_digest").Str), status == Passed || status == Failed, answered, gjson.GetBytes(head, "digest").Str}
+		stranded := status == Errored && strings.Contains(fields[5].Str, NotRestored)
+		stored := Stored{span, keyOf(gjson.GetBytes(head, "grade_digest").Str), status == Passed || status == Failed, answered, stranded, gjson.GetBytes(head, "digest").Str}
 		h.byDigest[keyOf(stored.Digest)], h.byID[keyOf(fields[0].Str)] = stored, stored
 		return nil
 	}

@@ -64,6 +64,9 @@ func (r *Reason) Status() Status {
 // NotYetJudged is the message of a check whose judge is still to be asked.
 const NotYetJudged = "the judge has not been asked yet"
 
+// NotRestored is in the message of a check that needs a directory which cannot be had again.
+const NotRestored = "the agent's directory cannot be restored"
+
 // waits reports whether a run that goes on comes back to a trial with this reason.
 func (r *Reason) waits() bool {
 	return r != nil && (r.Kind == providers.KindRateLimit || r.Kind == providers.KindUsageLimit || r.Kind == providers.KindCheckError && strings.HasSuffix(r.Message, NotYetJudged))
@@ -88,9 +91,13 @@ type Result struct {
 	// Masked says that a secret was taken out of the answer or the patch after it was graded.
 	Masked bool `json:"masked,omitempty"`
 
-	// Changed are the files that the agent changed in a private directory, and Patch is how, in the run's store.
+	// Source is what a private directory began as: a commit, or the digest of a directory.
+	Source string `json:"source,omitempty"`
+	// Changed are the files that the agent changed in it, and Patch is how, in the run's store.
 	Changed []string `json:"changed"`
 	Patch   Digest   `json:"patch,omitempty"`
+	// Unpatched are the changes that a patch cannot hold: files that git ignores, and empty directories.
+	Unpatched []string `json:"unpatched,omitempty"`
 	// Workspace is where the directory was kept, relative to the run's.
 	Workspace string `json:"workspace,omitempty"`
 

@@ -103,6 +103,8 @@ type AgainstBaseline struct {
 	// Chance is how often so large a drop would come by luck alone.
 	Chance  float64 `json:"p_value"`
 	Dropped bool    `json:"dropped"`
+	// Blind says that there are too few trials for even the worst result to be significant.
+	Blind bool `json:"blind,omitempty"`
 }
 
 const maxFlakyNamed = 100

@@ -69,7 +69,7 @@ func (l *loader) layer(n node, prefix string, declared map[string]declaration, o
 		case isSetting:
 			inline = append(inline, declare(l, prefix+key.Value, value)...)
 		default:
-			known := slices.Concat(sortedKeys(own), sortedKeys(declared))
+			known := slices.Concat(sortedKeys(own), slices.DeleteFunc(sortedKeys(declared), func(name string) bool { return own[name] != nil }))
 			l.unknownKey(key, known)
 			if meant, ok := spell.Nearest(key.Value, known); ok { // so that it is not also reported as missing
 				inline = append(inline, assignment{key: prefix + strings.TrimSuffix(meant, "_file"), at: key.at()})

@@ -137,6 +137,9 @@ func explainFlag(cmd *cobra.Command, err error) error {
 func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if check(cmd, args) != nil {
+			if cmd.Flags().Changed("keep") && len(args) > 1 {
+				return fmt.Errorf("%s takes %s; a value for --keep goes after an equals sign, as in --keep=failed", cmd.Name(), what)
+			}
 			return fmt.Errorf("%s takes %s; see %s --help", cmd.Name(), what, cmd.CommandPath())
 		}
 		return nil

@@ -30,8 +30,8 @@ func describe(s *side, a *arm) origin {
 	return o
 }
 
-// changes says what differs, given how many cases have another prompt and other checks.
-func changes(first, second origin, prompts, checks int) []string {
+// changes says what differs, given how many cases differ in each of their own parts.
+func changes(first, second origin, cases map[string]int) []string {
 	all := []string{}
 	named := []string{"use", "policy"}
 	if first.models != second.models {
@@ -42,11 +42,10 @@ func changes(first, second origin, prompts, checks int) []string {
 			all = append(all, fmt.Sprintf("%s: %s -> %s", c[0], cmp.Or(c[1], "unknown"), cmp.Or(c[2], "unknown")))
 		}
 	}
-	if prompts > 0 {
-		all = append(all, "prompt, in "+terminal.Count(prompts, "case"))
-	}
-	if checks > 0 {
-		all = append(all, "checks, in "+terminal.Count(checks, "case"))
+	for _, part := range []string{"prompt", "checks", "workspace"} {
+		if cases[part] > 0 {
+			all, named = append(all, part+", in "+terminal.Count(cases[part], "case")), append(named, part)
+		}
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(first.settings)), maps.Keys(second.settings))
 	slices.Sort(names)

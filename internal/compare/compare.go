@@ -76,8 +76,8 @@ type arm struct {
 
 type measured struct {
 	stats.Tally
-	// prompt and checks are hashes. checks is 0 where none was made.
-	prompt, checks uint64
+	// These are hashes. checks is 0 where none was made.
+	prompt, checks, source uint64
 }
 
 type side struct {
@@ -121,6 +121,9 @@ func (a *arm) add(r *manifest.Result) {
 	c := a.cases[r.Case]
 	if c.Tally = r.Status.AddTo(c.Tally); r.Status == manifest.Errored {
 		a.errors++
+	}
+	if len(r.Attempts) > 0 {
+		c.source = maphash.String(seed, r.Source)
 	}
 	if r.Model != nil {
 		a.models[*r.Model] = true
@@ -195,7 +198,7 @@ func pair(k key, sides [2]*side) *Group {
 		return nil
 	}
 	group := &Group{Job: k.job, Provider: k.provider, Errors: [2]int{a.errors, b.errors}, Flipped: []Flip{}}
-	prompts, checks := 0, 0
+	differing := map[string]int{}
 	for _, id := range slices.Sorted(maps.Keys(a.cases)) {
 		x, y := a.cases[id], b.cases[id]
 		if y == nil || x.Trials == 0 || y.Trials == 0 {
@@ -205,10 +208,13 @@ func pair(k key, sides [2]*side) *Group {
 			group.Flipped = append(group.Flipped, Flip{id, x.Tally, y.Tally})
 		}
 		if x.prompt != y.prompt {
-			prompts++
+			differing["prompt"]++
 		}
 		if x.checks != y.checks && x.checks != 0 && y.checks != 0 {
-			checks++
+			differing["checks"]++
+		}
+		if x.source != y.source {
+			differing["workspace"]++
 		}
 	}
 	if len(group.pairs) == 0 {
@@ -217,7 +223,7 @@ func pair(k key, sides [2]*side) *Group {
 	slices.SortStableFunc(group.Flipped, func(f, g Flip) int {
 		return cmp.Compare(f.Second.Rate()-f.First.Rate(), g.Second.Rate()-g.First.Rate())
 	})
-	group.Changes = changes(describe(sides[0], a), describe(sides[1], b), prompts, checks)
+	group.Changes = changes(describe(sides[0], a), describe(sides[1], b), differing)
 	return group
 }
 

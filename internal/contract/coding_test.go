@@ -88,6 +88,7 @@ func TestTheCodingBenchmark(t *testing.T) {
 				checkPatch(m, result)
 			}
 			checkComparison(m)
+			checkTrajectories(m, agents)
 		})
 	}
 }
@@ -110,4 +111,25 @@ func checkComparison(m *machine) {
 	_, code := m.agentbatch(nil, "regrade", m.Path("run"))
 	again, _ := m.agentbatch(nil, "compare", m.Path("run"), "--provider=claude,codex", "--json")
 	equal(m, "after a regrade, the exit code, new requests and sameness", fmt.Sprint(code, len(m.Requests())-before, again == stdout), "1 0 true")
+}
+
+func checkTrajectories(m *machine, agents []agentCLI) {
+	m.agentbatch(nil, "report", m.Path("run"), "--format=atif", "-o", m.Path("atif"))
+	for _, agent := range agents {
+		text, err := os.ReadFile(m.Path("atif/fix.paging." + agent.Name + ".1.json"))
+		must(m.T, err)
+		steps := gjson.GetBytes(text, "steps").Array()
+		equal(m, agent.Name+"'s first and last steps", steps[0].Get("source").Str+" "+steps[len(steps)-1].Get("message").Str, "user OK")
+		equal(m, agent.Name+" has calls", len(steps) > 3, true)
+		for _, step := range steps[1 : len(steps)-1] {
+			equal(m, agent.Name+"'s arguments are an object", step.Get("tool_calls.0.arguments").IsObject(), true)
+			equal(m, agent.Name+"'s observations", step.Get("observation.results.#.source_call_id").Raw, step.Get("tool_calls.#.tool_call_id").Raw)
+		}
+		totals := gjson.GetBytes(text, "final_metrics")
+		equal(m, agent.Name+"'s prompt tokens include the cached",
+			totals.Get("total_prompt_tokens").Int()*modelsim.CacheReadTokens, totals.Get("total_cached_tokens").Int()*(modelsim.InputTokens+modelsim.CacheReadTokens))
+
+		shown, _ := m.agentbatch(nil, "show", "fix/paging/"+agent.Name+"/1", m.Path("run"))
+		equal(m, "show has calls and the patch", regexp.MustCompile(`(?s)\nTranscript\n.* calls .*\nPatch\n  diff`).MatchString(shown), true)
+	}
 }

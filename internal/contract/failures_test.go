@@ -175,7 +175,7 @@ func TestPricesKeepABudget(t *testing.T) {
 	stored, code := m.run(`{concurrency: 1, budget: {usd: 0.25}, jobs: [{id: job, provider: "devin:small", prompt: Hello, repeat: 5}],
 		providers: {devin: {price: {small: {input: 1000, output: 1500, cache_read: 250}}}}}`)
 	equal(m, "cost", fmt.Sprintf("%.4f", known(stored.Results[0].CostUSD)), "0.1000")
-	equal(m, "exit code and trials", fmt.Sprint(code, stored.Summary.Counts), "3 {5 3 0 0 2}")
+	equal(m, "exit code and trials", fmt.Sprint(code, stored.Summary.Counts), "3 {5 3 0 0 2 0}")
 	m.want(stored.Results[4], manifest.Skipped, providers.KindBudget)
 }
 

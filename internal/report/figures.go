@@ -80,7 +80,9 @@ func duration(milliseconds *int64) string {
 		return unknown
 	}
 	d := time.Duration(*milliseconds) * time.Millisecond
-	if d >= time.Second {
+	if d >= time.Minute {
+		d = d.Round(time.Second)
+	} else if d >= time.Second {
 		d = d.Round(100 * time.Millisecond)
 	}
 	return d.String()
@@ -90,7 +92,14 @@ func tokens(usage *providers.Usage) string {
 	if usage == nil {
 		return unknown
 	}
-	return strconv.FormatInt(usage.Total(), 10)
+	switch total := float64(usage.Total()); {
+	case total >= 1e6:
+		return fmt.Sprintf("%.1fM", total/1e6)
+	case total >= 1e4:
+		return fmt.Sprintf("%.0fk", total/1e3)
+	default:
+		return fmt.Sprint(total)
+	}
 }
 
 func dollars(usd *float64) string {
@@ -115,14 +124,23 @@ func cost(g *manifest.Group) string {
 func notes(g *manifest.Group) (all []string) {
 	if k := slices.Max(append(slices.Collect(maps.Keys(g.PassAtK)), 1)); k > 1 && g.Job != "" {
 		note := fmt.Sprintf("pass@%d %s, pass^%d %s, %s", k, percent(g.PassAtK[k]), k, percent(g.PassHatK[k]), terminal.Count(g.Flaky, "flaky case"))
-		if g.Flaky > 0 {
-			note += ": " + terminal.Shorten(strings.Join(g.FlakyCases, ", "), 80)
+		const mostNamed = 4
+		if g.Flaky > mostNamed {
+			note += " such as " + strings.Join(g.FlakyCases[:mostNamed], ", ")
+		} else if g.Flaky > 0 {
+			note += ": " + strings.Join(g.FlakyCases, ", ")
 		}
 		all = append(all, note)
 	}
 	if b := g.Baseline; b != nil {
 		meaning := map[bool]string{true: "a significant drop", false: "no significant drop"}[b.Dropped]
 		all = append(all, fmt.Sprintf("%s points against the baseline over %s, %s (p = %.2g)", points(b.Difference), terminal.Count(b.Cases, "case"), meaning, b.Chance))
+		if b.Blind {
+			all = append(all, "with so few trials no drop could be significant, so add cases or repeats, or set gate.pass_rate")
+		}
+		if g.Cases > b.Cases {
+			all = append(all, "the baseline lacks "+terminal.Count(g.Cases-b.Cases, "case")+", which only gate.pass_rate can hold to account")
+		}
 	}
 	if g.Job != "" && g.Denied > 0 {
 		all = append(all, "the policy denied a tool call in "+terminal.Count(g.Denied, "trial"))

@@ -90,7 +90,7 @@ func HTML(w io.Writer, view *manifest.View, comparison *compare.Comparison) erro
 	}
 	script := strings.Join([]string{`"use strict";`, dataScript, summaryScript, plotScript, trialScript, gridScript}, "\n")
 	_, err = strings.NewReplacer(
-		"{{title}}", html.EscapeString(terminal.Line(view.Run.Suite)), "{{data}}", string(data),
+		"{{title}}", html.EscapeString(terminal.Line(view.Run.Suite)), "{{data}}", string(terminal.JSON(data)),
 		"{{style}}", pageStyle, "{{style hash}}", hash(pageStyle), "{{script}}", script, "{{script hash}}", hash(script),
 	).WriteString(w, pageMarkup)
 	return cmp.Or(err, writeChunks(w, view))

@@ -52,6 +52,17 @@ func ChanceOfDrop(pairs []Pair) float64 {
 	return min(total, 1)
 }
 
+// CanShowDrop reports whether it would be significant if the second side had passed nothing.
+func CanShowDrop(pairs []Pair) bool {
+	chance := 1.0
+	for _, pair := range pairs {
+		pair.Second.Passed = 0
+		_, chances := hypergeometric(pair)
+		chance *= chances[0]
+	}
+	return chance <= Alpha
+}
+
 // hypergeometric returns the fewest of a pair's passes that the second side can have, and the chance of each number from there.
 func hypergeometric(pair Pair) (fewest int, chances []float64) {
 	passes, first, second := pair.First.Passed+pair.Second.Passed, pair.First.Trials, pair.Second.Trials

@@ -29,14 +29,19 @@ func copyTree(from, to string, skip func(path string) bool) error {
 			files.Go(func() error { return copyFile(source, target) })
 		case entry.Type() == fs.ModeSymlink:
 			link, err := os.Readlink(source)
-			if inside, _ := filepath.Rel(from, link); filepath.IsAbs(link) && filepath.IsLocal(inside) { // it would lead back to the original
-				link, _ = filepath.Rel(filepath.Dir(source), link)
-			}
-			return errors.Join(err, os.Symlink(link, target))
+			return errors.Join(err, os.Symlink(relink(from, name, link), target))
 		}
 		return nil
 	})
 	return cmp.Or(err, files.Wait())
+}
+
+// relink makes a link relative where its copy would lead back into the original.
+func relink(original, name, link string) string {
+	if inside, _ := filepath.Rel(original, link); filepath.IsAbs(link) && filepath.IsLocal(inside) {
+		link, _ = filepath.Rel(filepath.Dir(name), inside)
+	}
+	return link
 }
 
 // walk visits what is in dir, and dir itself as ".", by relative name.

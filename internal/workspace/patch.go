@@ -17,14 +17,19 @@ const MaxPatch = 64 << 20
 
 // snapshot is the files and links of a directory at one time, by relative name.
 type snapshot struct {
-	infos map[string]fs.FileInfo
-	at    time.Time
+	infos     map[string]fs.FileInfo
+	emptyDirs map[string]bool
+	at        time.Time
 }
 
 func takeSnapshot(dir string) (snapshot, error) {
-	s := snapshot{map[string]fs.FileInfo{}, time.Now()}
+	s := snapshot{map[string]fs.FileInfo{}, map[string]bool{}, time.Now()}
 	return s, walk(dir, func(path string) bool { return filepath.Base(path) == ".git" }, func(name string, entry fs.DirEntry) (err error) {
-		if name != "." && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) {
+		switch delete(s.emptyDirs, filepath.Dir(name)); {
+		case name == ".":
+		case entry.IsDir():
+			s.emptyDirs[name] = true
+		case entry.Type().IsRegular(), entry.Type() == fs.ModeSymlink:
 			s.infos[name], err = entry.Info()
 		}
 		return err
@@ -40,13 +45,15 @@ func (s snapshot) since(before snapshot) (gone, touched []string) {
 		}
 	}
 	for name, is := range s.infos {
-		was := before.infos[name]
-		if was == nil || !os.SameFile(was, is) || was.Size() != is.Size() || was.Mode() != is.Mode() ||
-			!was.ModTime().Equal(is.ModTime()) || before.at.Sub(was.ModTime()) < coarsest {
+		if was := before.infos[name]; differ(was, is) || before.at.Sub(was.ModTime()) < coarsest {
 			touched = append(touched, name)
 		}
 	}
 	return gone, touched
+}
+
+func differ(was, is fs.FileInfo) bool {
+	return was == nil || is == nil || !os.SameFile(was, is) || was.Size() != is.Size() || was.Mode() != is.Mode() || !was.ModTime().Equal(is.ModTime())
 }
 
 // ledger returns git for this workspace, with an index and new objects of its own.
@@ -70,47 +77,71 @@ func (w *Workspace) ledger(ctx context.Context) (git, error) {
 }
 
 // commit records the directory as it is now, and returns its tree, or "" if nothing can have changed.
-func (w *Workspace) commit(ctx context.Context) (tree string, err error) {
+// ignored are the files, there or gone, that may have changed and that git passes over.
+func (w *Workspace) commit(ctx context.Context) (tree string, ignored []string, err error) {
 	if err := os.MkdirAll(w.Dir, 0o700); err != nil { // an agent may remove it
-		return "", err
+		return "", nil, err
 	}
 	now, err := takeSnapshot(w.Dir)
 	gone, touched := now.since(w.files)
 	if w.files = now; err != nil || len(gone)+len(touched) == 0 {
-		return "", err
+		return "", nil, err
 	}
 	g, err := w.ledger(ctx)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	// Those that have gone come first, since one may now be behind a link.
-	if _, err := g.stream(ctx, nulTerminated(gone), io.Discard, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-		return "", err
+	if len(gone) > 0 { // they come first, since one may now be behind a link
+		tracked, err := g.run(ctx, "ls-files", "-z")
+		if err == nil {
+			_, err = g.stream(ctx, nulTerminated(gone), io.Discard, "update-index", "--force-remove", "-z", "--stdin")
+		}
+		if err != nil {
+			return "", nil, err
+		}
+		_, ignored = among(gone, tracked)
 	}
+	asked := make([]string, len(touched))
 	for i, name := range touched {
-		touched[i] = "./" + filepath.ToSlash(name) // or a leading colon would be special
+		asked[i] = "./" + name // or a leading colon would be special
 	}
 	var listed strings.Builder
-	if exit, err := g.stream(ctx, nulTerminated(touched), &listed, "check-ignore", "-z", "--stdin"); err != nil && !exit.Is(1) {
-		return "", err
+	if exit, err := g.stream(ctx, nulTerminated(asked), &listed, "check-ignore", "-z", "--stdin"); err != nil && !exit.Is(1) {
+		return "", nil, err
 	}
-	ignored := map[string]bool{}
-	for _, name := range splitAtNul(listed.String()) {
-		ignored[name] = true
+	passedOver, recorded := among(touched, listed.String())
+	tree, err = g.record(ctx, recorded)
+	return tree, append(ignored, passedOver...), err
+}
+
+// among divides names into those that git has listed and the rest.
+func among(names []string, list string) (listed, rest []string) {
+	isListed := map[string]bool{}
+	for _, name := range splitAtNul(list) {
+		isListed[filepath.Clean(name)] = true
 	}
-	return g.record(ctx, slices.DeleteFunc(touched, func(name string) bool { return ignored[name] }))
+	for _, name := range names {
+		if isListed[name] {
+			listed = append(listed, name)
+		} else {
+			rest = append(rest, name)
+		}
+	}
+	return listed, rest
 }
 
 // Rebase takes the directory as it is now, after its set-up, as what the agent begins with.
 func (w *Workspace) Rebase(ctx context.Context) error {
-	tree, err := w.commit(ctx)
+	tree, _, err := w.commit(ctx)
 	w.base = cmp.Or(tree, w.base)
 	return err
 }
 
-// Changes are what an agent did to its directory, but not to the files that git would ignore.
+// Changes are what an agent did to its directory.
 type Changes struct {
 	Files []string
+	// Unpatched is what no patch holds: files that git ignores, caches aside, and empty directories. The shallowest come first.
+	Unpatched []string
 	// Patch is in git's format, binary files included. It is nil if it is longer than MaxPatch.
 	Patch []byte
 }
@@ -118,8 +149,9 @@ type Changes struct {
 // Changes compares the directory with what the agent began with. The agent's own commits play no part.
 func (w *Workspace) Changes(ctx context.Context) (Changes, error) {
 	changes := Changes{Files: []string{}, Patch: []byte{}}
-	tree, err := w.commit(ctx)
-	if err != nil || tree == "" || tree == w.base {
+	before := w.files
+	tree, ignored, err := w.commit(ctx)
+	if changes.Unpatched = w.files.unpatched(before, ignored); err != nil || tree == "" || tree == w.base {
 		return changes, err
 	}
 	g, _ := w.ledger(ctx)
@@ -133,6 +165,22 @@ func (w *Workspace) Changes(ctx context.Context) (Changes, error) {
 		changes.Patch = nil
 	}
 	return changes, err
+}
+
+func (s snapshot) unpatched(before snapshot, ignored []string) []string {
+	const most = 1000
+	names := slices.DeleteFunc(ignored, func(name string) bool { return !differ(before.infos[name], s.infos[name]) })
+	for name := range s.emptyDirs {
+		if !before.emptyDirs[name] {
+			names = append(names, name)
+		}
+	}
+	for i, name := range names {
+		names[i] = filepath.ToSlash(name)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, "cache") })
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), cmp.Compare(a, b)) })
+	return names[:min(len(names), most)]
 }
 
 type boundedPatch struct {

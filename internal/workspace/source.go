@@ -12,7 +12,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +26,6 @@ type Source struct {
 	Git, Ref string
 }
 
-var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
-
 // Pin checks a source, and fixes it for the run. The digest changes with its content.
 func (r *Root) Pin(ctx context.Context, source Source) (pinned Source, digest string, err error) {
 	if _, err := r.usersGit("").env.LookPath("git"); err != nil {
@@ -40,26 +37,13 @@ func (r *Root) Pin(ctx context.Context, source Source) (pinned Source, digest st
 			digest, err = Digest(source.Dir, r.isLeftOut)
 		}
 	case source.Git != "":
+		if path, isLocal := strings.CutPrefix(source.Git, "file://"); isLocal && filepath.IsAbs(path) {
+			source.Git = path
+		}
 		source.Ref, err = r.commitOf(ctx, source.Git, cmp.Or(source.Ref, "HEAD"))
 		digest = source.Ref
 	}
 	return source, digest, err
-}
-
-func (r *Root) commitOf(ctx context.Context, repository, ref string) (commit string, err error) {
-	switch {
-	case filepath.IsAbs(repository):
-		commit, err = r.usersGit(repository).run(ctx, "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
-	case commitID.MatchString(ref):
-		return ref, nil
-	default:
-		commit, err = r.usersGit("").run(ctx, "ls-remote", "--exit-code", "--", repository, ref)
-		commit, _, _ = strings.Cut(commit, "\t")
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot find %q in %s: %w", ref, repository, err)
-	}
-	return commit, nil
 }
 
 // Digest covers a file, or the names, links, contents and execute bits of all in a directory that skip does not match.
@@ -103,7 +87,8 @@ func isRun(dir string) bool {
 		return false
 	}
 	_, noLock := os.Lstat(filepath.Join(dir, "lock"))
-	return noLock == nil
+	_, noManifest := os.Lstat(filepath.Join(dir, "manifest.json"))
+	return noLock == nil || noManifest == nil
 }
 
 // prepared is a source that is ready to be copied.
@@ -154,59 +139,6 @@ func (r *Root) fetch(ctx context.Context, source Source, files string) error {
 		return r.beginHistory(ctx, files)
 	}
 	return nil
-}
-
-// newRepository has no hooks, no log that names the source, and an author so that the agent can commit.
-var newRepository = [][]string{
-	{"init", "--quiet", "--template=", "--initial-branch=main"},
-	{"config", "user.name", "agentbatch"},
-	{"config", "user.email", "agentbatch@localhost"},
-	{"config", "core.logAllRefUpdates", "false"},
-}
-
-// checkOut fetches only the commit and its ancestors, so that nothing later is among the objects.
-func (r *Root) checkOut(ctx context.Context, source Source, files string) error {
-	if err := os.Mkdir(files, 0o755); err != nil {
-		return err
-	}
-	own := r.git(files)
-	if err := own.each(ctx, newRepository...); err != nil {
-		return err
-	}
-	if _, err := r.usersGit(files).run(ctx, "fetch", "--quiet", "--keep", "--no-tags", "--update-shallow", "--no-write-fetch-head", "--", source.Git, source.Ref); err != nil {
-		return err
-	}
-	if _, err := own.run(ctx, "checkout", "--quiet", "-B", "main", source.Ref+"^{commit}"); err != nil {
-		return err
-	}
-
-	hidden := r.hiddenIn(source.Git)
-	if len(hidden) == 0 {
-		return nil
-	}
-	if commit, err := own.run(ctx, append([]string{"--literal-pathspecs", "rev-list", "--max-count=1", "--full-history", "HEAD", "--"}, hidden...)...); err != nil || commit == "" {
-		return err
-	}
-	for _, name := range append(hidden, ".git") { // the history has them too
-		if err := reaper.RemoveAll(filepath.Join(files, name)); err != nil {
-			return err
-		}
-	}
-	return r.beginHistory(ctx, files)
-}
-
-func (r *Root) hiddenIn(repository string) (names []string) {
-	repository, _ = filepath.EvalSymlinks(repository)
-	for path := range r.Hidden {
-		if name, err := filepath.Rel(repository, path); err == nil && repository != "" && filepath.IsLocal(name) && name != "." {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func (r *Root) beginHistory(ctx context.Context, files string) error {
-	return r.git(files).each(ctx, append(slices.Clone(newRepository), []string{"add", "--all"}, []string{"commit", "--quiet", "--allow-empty", "--message=Start"})...)
 }
 
 // enter makes the ledger. Its attributes keep every byte as it is, whatever the project's say.

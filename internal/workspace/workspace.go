@@ -19,6 +19,8 @@ type Root struct {
 	Environ []string
 	// Hidden holds the absolute paths that no copy of a source may have.
 	Hidden map[string]bool
+	// SuiteDir may be in a clone of a source, which then has the hidden paths too.
+	SuiteDir string
 
 	making  sync.Once
 	path    string

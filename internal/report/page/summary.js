@@ -58,7 +58,7 @@ function drawLeaderboard(job) {
 }
 
 function drawComparison(job) {
-  const pairs = (index.comparison ?? []).filter((pair) => !job || pair.job === job);
+  const pairs = (index.comparison ?? []).filter((pair) => !job || pair.job === job).sort((a, b) => a.difference - b.difference);
   const flip = (pair, { case: id, first, second }) =>
     el("button", {
       type: "button",
@@ -69,6 +69,6 @@ function drawComparison(job) {
     el("div", { class: "card" },
       el("h3", {}, pair.title, " ", pair.within_noise ? badge("skipped", "within noise") : pair.difference > 0 ? badge("passed", "better") : badge("failed", "worse")),
       el("p", {}, pair.figures.replace("->", "→"), " ", el("span", { class: "quiet" }, pair.notes.slice(1).join(" "))),
-      pair.flipped.length > 0 && el("div", { class: "controls" }, pair.flipped.map((flipped) => flip(pair, flipped))));
+      pair.flipped.length > 0 && part("Cases that flipped", !pair.within_noise, el("div", { class: "controls" }, pair.flipped.map((flipped) => flip(pair, flipped)))));
   put(byId("comparison"), put(byId("comparison-title"), "Against the baseline, " + index.baseline), pairs.map(card)).hidden = pairs.length === 0;
 }
