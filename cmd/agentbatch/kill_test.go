@@ -53,6 +53,8 @@ func TestKilledAtRandomMomentsARunLosesNothing(t *testing.T) {
 		before, calls := recorded(), len(read("calls"))
 		trials = max(trials, len(before)+5) // so that a kill can also land as the manifest is written
 		cmd := agentbatch(trials)
+		var output strings.Builder
+		cmd.Stdout = &output
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
@@ -65,7 +67,7 @@ func TestKilledAtRandomMomentsARunLosesNothing(t *testing.T) {
 		case 0: // the kills are spread over as long as a run takes on this machine
 			span = span * 9 / 10
 		default:
-			t.Fatalf("exit code %d after %d kills", code, killed)
+			t.Fatalf("exit code %d after %d kills\n%s", code, killed, &output)
 		}
 		for line := range strings.Lines(read("calls")[calls:]) {
 			// An orphan of an earlier invocation may write its line late.

@@ -35,9 +35,20 @@ func attach(cmd *exec.Cmd, mark Mark) (release func()) {
 }
 
 func (m Mark) isOn(dir string) bool {
-	file, _ := os.Readlink(dir + "/fd/" + strconv.Itoa(markedFile))
+	holdsFile := func() bool {
+		file, _ := os.Readlink(dir + "/fd/" + strconv.Itoa(markedFile))
+		return m.in([]byte(file), " ")
+	}
 	variables, _ := os.ReadFile(dir + "/environ")
-	return m.in([]byte(file), " ") || m.in(variables, "\x00")
+	// Until it execs, the fork for another tree has all our files, and this mark's may have that very number.
+	return m.in(variables, "\x00") || holdsFile() && keepsAcrossExec(dir) && holdsFile()
+}
+
+func keepsAcrossExec(dir string) bool {
+	var position, flags int
+	info, _ := os.ReadFile(dir + "/fdinfo/" + strconv.Itoa(markedFile))
+	_, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags)
+	return err == nil && flags&unix.O_CLOEXEC == 0
 }
 
 // find returns the live processes of the tree.
