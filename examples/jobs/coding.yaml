@@ -13,13 +13,7 @@ jobs:
     prompt: |
       A user reports: {{ report }}
       Fix the cause in this package, and keep its API as it is.
-    cases:
-      - id: paging
-        report: With 21 items and 10 on a page, the last item is on no page.
-      - id: slug
-        report: 'The title "Hello,  World!" becomes "hello---world-" and not "hello-world".'
-      - id: spans
-        report: Merging the spans 1-10 and 2-3 gives 1-3.
+    cases: coding/tasks.jsonl
     workspace:
       dir: "coding/{{ id }}/project"
       keep: failed

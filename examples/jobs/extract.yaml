@@ -2,6 +2,7 @@
 # Try a few rows with --limit 3 before running them all.
 name: extract
 concurrency: 8
+budget: {usd: 20}
 
 jobs:
   - id: tickets
@@ -15,5 +16,7 @@ jobs:
       {{ body }}
     cases: {file: extract/tickets.csv, id: ticket}
     schema: extract/ticket.schema.json
+    repair: 1
+    retries: 2
     timeout: 2m
     gate: {pass_rate: 0.95}

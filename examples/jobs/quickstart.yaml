@@ -17,6 +17,8 @@ jobs:
       properties:
         capital: {type: string}
       required: [capital]
+    checks:
+      - {at: .capital, equals: "{{ capital }}"}
     options:
       echo:
         reply: '{"capital": "{{ capital }}"}'

@@ -1,5 +1,4 @@
-# A sweep: the same tasks on several agents and efforts, five times each.
-# See its size with --dry-run, and try a sample with --limit 1 --repeat 1.
+# A sweep: the tasks of coding.yaml on several agents and efforts, five times each.
 name: sweep
 concurrency: 8
 
@@ -11,17 +10,18 @@ providers:
   codex-high: {use: codex, model: gpt-5.6-sol@high}
 
 jobs:
-  - id: functions
+  - id: fix
     provider: [claude:sonnet@high, claude:haiku, codex-low, codex-high, opencode]
+    policy: edit
     prompt: |
-      Write a Python function `{{ signature }}`.
-      {{ task }}
-    cases: sweep/tasks.jsonl
+      A user reports: {{ report }}
+      Fix the cause in this package, and keep its API as it is.
+    cases: coding/tasks.jsonl
+    workspace: "coding/{{ id }}/project"
+    checks:
+      - {name: hidden tests, run: [go, test, .], copy: "coding/{{ id }}/hidden"}
     repeat: 5
     timeout: 10m
-    schema:
-      type: object
-      properties:
-        code: {type: string, pattern: "def "}
-      required: [code]
+    retries: 2
+    max_wait: 72h # a weekly limit may lift during the weekend
     gate: {pass_rate: 0, max_errors: 2}

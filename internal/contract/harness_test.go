@@ -21,8 +21,9 @@ import (
 
 // fakes are the programs that the test binary plays, by the name that it is started under.
 var fakes = map[string]func(args []string) int{
-	"devin": fakeDevin,
-	"agent": fakeAgent,
+	"devin":      fakeDevin,
+	"agent":      fakeAgent,
+	"agentbatch": asInTheManual,
 	"mcp-server": func([]string) int {
 		_ = os.WriteFile("server-env", []byte(strings.Join(os.Environ(), "\n")), 0o600)
 		_ = new(modelsim.Tools).Serve(context.Background()) // until its input ends
