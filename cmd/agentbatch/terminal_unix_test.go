@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/creack/pty"
@@ -18,7 +19,7 @@ func onTerminal(t *testing.T, jobFile string, env ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "agentbatch", "run", "suite.yaml")
 	cmd.Dir = t.TempDir()
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "WORK="+cmd.Dir)
+	cmd.Env = slices.Concat(env, []string{"PATH=" + os.Getenv("PATH"), "WORK=" + cmd.Dir})
 	if err := os.WriteFile(filepath.Join(cmd.Dir, "suite.yaml"), []byte(jobFile), 0o600); err != nil {
 		t.Fatal(err)
 	}

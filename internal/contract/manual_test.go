@@ -69,18 +69,18 @@ func TestTheManualsCommandsWork(t *testing.T) {
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			m := newMachine(t, func(r *modelsim.Request) modelsim.Reply {
-				if r.Says("Subject:") {
-					return modelsim.Reply{JSON: `{"topic":"billing","urgent":false}`}
-				} else if r.Says("most serious bug") {
-					return modelsim.Reply{JSON: `{"line":3,"problem":"It drops the last page."}`}
-				} else if r.Says("what its name says") {
-					return modelsim.Reply{JSON: `{"bug":true}`}
+				for clue, answer := range map[string]string{
+					"Subject:": `{"topic":"billing","urgent":false}`, "most serious bug": `{"line":3,"problem":"It drops a page."}`, "what its name says": `{"bug":true}`,
+				} {
+					if r.Says(clue) {
+						return modelsim.Reply{JSON: answer}
+					}
 				}
 				return ok
-			}, allCLIs...)
+			}, append(slices.Clone(allCLIs), linkAgent)...)
 			must(t, os.CopyFS(m.Path("clone/examples"), os.DirFS("../../examples")))
 			shell := exec.CommandContext(t.Context(), "sh", "-exc", strings.Join(commands, ""))
-			shell.Dir, shell.Env = m.Path("clone"), append(m.Env, "GOCACHE="+os.Getenv("GOCACHE"))
+			shell.Dir, shell.Env = m.Path("clone"), append(slices.Clone(m.Env), "GOCACHE="+os.Getenv("GOCACHE"))
 			if output, err := shell.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, output)
 			}
@@ -91,6 +91,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 func TestTheManualsJobFilesAreValid(t *testing.T) {
 	m := newMachine(t, nil)
 	m.Write("issues.csv", "title,expected\nIt crashes,bug\n")
+	m.Write("answer.py", "print(input())")
 	m.Write("label.schema.json", `{"required": ["label"]}`)
 	for path, page := range pages(t) {
 		for _, block := range blocks(page, "yaml") {

@@ -47,8 +47,12 @@ func (t *totals) add(group *manifest.Group) {
 func (t totals) element(kind, name string) xml.StartElement {
 	start := xml.StartElement{Name: xml.Name{Local: kind}}
 	for _, pair := range [][2]string{
-		{"name", printable(name)}, {"tests", strconv.Itoa(t.Total)}, {"failures", strconv.Itoa(t.Failed)},
-		{"errors", strconv.Itoa(t.Errored)}, {"skipped", strconv.Itoa(t.Skipped)}, {"time", seconds(t.milliseconds)},
+		{"name", printable(name)},
+		{"tests", strconv.Itoa(t.Total)},
+		{"failures", strconv.Itoa(t.Failed)},
+		{"errors", strconv.Itoa(t.Errored)},
+		{"skipped", strconv.Itoa(t.Skipped)},
+		{"time", seconds(t.milliseconds)},
 	} {
 		start.Attr = append(start.Attr, xml.Attr{Name: xml.Name{Local: pair[0]}, Value: pair[1]})
 	}

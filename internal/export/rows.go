@@ -53,10 +53,20 @@ func (r row) answer() gjson.Result {
 
 // facts are the columns that say how a trial went, with where each is in a result.
 var facts = []struct{ name, key, path string }{
-	{"status", "status", ""}, {"reason", "reason", "kind"}, {"message", "reason", "message"},
-	{"trial", "id", ""}, {"job", "job", ""}, {"case", "case", ""}, {"provider", "provider", ""}, {"repeat", "repeat", ""},
-	{"model", "model", ""}, {"repairs", "repairs", ""}, {"duration_ms", "duration_ms", ""},
-	{"input_tokens", "usage", "input"}, {"output_tokens", "usage", "output"}, {"cost_usd", "cost_usd", ""},
+	{"status", "status", ""},
+	{"reason", "reason", "kind"},
+	{"message", "reason", "message"},
+	{"trial", "id", ""},
+	{"job", "job", ""},
+	{"case", "case", ""},
+	{"provider", "provider", ""},
+	{"repeat", "repeat", ""},
+	{"model", "model", ""},
+	{"repairs", "repairs", ""},
+	{"duration_ms", "duration_ms", ""},
+	{"input_tokens", "usage", "input"},
+	{"output_tokens", "usage", "output"},
+	{"cost_usd", "cost_usd", ""},
 }
 
 func (r row) fact(i int) gjson.Result {
