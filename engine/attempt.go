@@ -37,9 +37,10 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*
 		}
 	}
 	record.ExitCode, record.StderrTail, record.Usage, record.CostUSD = answer.Exit.Code, answer.Exit.StderrTail, answer.Usage, answer.CostUSD
-	fill(result, answer, arm.Capabilities.Streams)
+	fill(result, answer, arm.Capabilities.ShowsTools())
 
 	outcome := outcomeOf(answer, err)
+	outcome.Unpriced = outcome.Unpriced && !arm.inProcess
 	if !outcome.ResetsAt.IsZero() {
 		result.ResetsAt = new(outcome.ResetsAt.UTC())
 	}

@@ -64,10 +64,11 @@ func (r *run) begin(ctx context.Context, baseline *baseline) error {
 	settled := settlement{toRun: r.suite.Len()}
 	if r.Resume != nil {
 		settled = r.settle(plan.Arms)
+		plan.Run.OutOfDate = settled.outOfDate
 		plan.Arms = slices.DeleteFunc(plan.Arms, func(arm manifest.Arm) bool { return arm.Trials == 0 })
 	}
 	if r.Regrade {
-		plan.Scopes = earlier.Scopes
+		plan.Scopes, plan.Run.OutOfDate = earlier.Scopes, earlier.Run.OutOfDate
 	}
 	if err := r.past.journal.Begin(plan, settled.kept); err != nil {
 		return err

@@ -56,6 +56,9 @@ type Capabilities struct {
 // IsCLI reports whether the provider is a program that can be looked for on this machine.
 func (c Capabilities) IsCLI() bool { return !c.NeedsCommand && !c.InProcess }
 
+// ShowsTools reports whether its tool calls are known. One that is in process makes none.
+func (c Capabilities) ShowsTools() bool { return c.Streams || c.InProcess }
+
 // Inherits reports whether it can be given the project's and the user's instructions.
 func (c Capabilities) Inherits() bool { return len(c.Project.Instructions) > 0 || c.InProcess }
 
@@ -129,7 +132,7 @@ func (c Capabilities) Refusals(r Request) []Refusal {
 	lacks(r.Repair > 0, c.Sessions, "repair")
 	lacks(r.PersistSession, c.Sessions, "persist_session")
 	lacks(r.Session != "", c.Sessions, "session")
-	lacks(r.MaxToolFailures > 0, c.Streams || c.InProcess, "max_tool_failures")
+	lacks(r.MaxToolFailures > 0, c.ShowsTools(), "max_tool_failures")
 
 	refuse(len(r.MCPServers) > 0 && policy == PolicyNone, "mcp_servers", `policy "none" allows no MCP server; use "mcp-only"`)
 	for name := range r.MCPServers {

@@ -48,7 +48,7 @@ jobs: [{id: job, provider: [steady, limited], prompt: hello, repeat: 4}]`
 				t.Errorf("coloured is %t", !coloured)
 			}
 			output = colour.ReplaceAllString(output, "")
-			for _, want := range []string{`steady +█+░+ +[123]/4 +[123] passed +0 failed +0 errors +\ds left`, `limited is paused until .*\d \(rate_limit\)`, `\x1b\[JJOB `} {
+			for _, want := range []string{`steady +█+░+ +[123]/4 +[123] passed +0 failed +0 errored +\ds left`, `limited is paused until .*\d \(rate_limit\)`, `\x1b\[JJOB `} {
 				if !regexp.MustCompile(want).MatchString(output) {
 					t.Errorf("no %s in %q", want, output)
 				}

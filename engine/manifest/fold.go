@@ -15,20 +15,16 @@ import (
 	"github.com/agentbatch/agentbatch/internal/stats"
 )
 
-// examplesKept is how many trials of each status other than passed an overview names.
-const examplesKept = 5
-
 type armKey struct{ job, provider string }
 
 // fold sums up the latest plan's results.
 type fold struct {
-	plan     *Plan
-	endedAt  *time.Time
-	spans    []Span // by ordinal
-	summary  Summary
-	groups   map[armKey]*Group // with no job for a provider's own
-	arms     map[armKey]*armFold
-	examples map[Status][]Example
+	plan    *Plan
+	endedAt *time.Time
+	spans   []Span // by ordinal
+	summary Summary
+	groups  map[armKey]*Group // with no job for a provider's own
+	arms    map[armKey]*armFold
 
 	// planAt is where the plan stands in the journal. The results after it are its invocation's.
 	planAt   int64
@@ -78,7 +74,7 @@ func (f *fold) place(kept Kept) {
 func (f *fold) begin(plan *Plan, offset int64) {
 	*f = fold{
 		plan: plan, planAt: offset, spans: make([]Span, plan.Ordinals), starts: map[int64][]byte{}, progress: Progress{Pauses: f.progress.Pauses},
-		groups: map[armKey]*Group{}, arms: map[armKey]*armFold{}, examples: map[Status][]Example{},
+		groups: map[armKey]*Group{}, arms: map[armKey]*armFold{},
 	}
 	var jobs []*Group
 	for _, arm := range plan.Arms {
@@ -89,6 +85,9 @@ func (f *fold) begin(plan *Plan, offset int64) {
 		key := armKey{arm.Job, arm.Provider}
 		f.groups[key] = &Group{Job: arm.Job, Provider: arm.Provider, Policy: arm.Policy, Gate: &arm.Gate, Settings: arm.Settings}
 		f.arms[key] = &armFold{Arm: arm, groups: [2]*Group{f.groups[key], f.groups[armKey{provider: arm.Provider}]}}
+		for _, group := range f.arms[key].groups {
+			group.Graded = group.Graded || arm.Graded
+		}
 		jobs = append(jobs, f.groups[key])
 		f.progress.expect(arm)
 	}
@@ -149,22 +148,18 @@ func (f *fold) add(ordinal int, text []byte) error {
 	f.summary.Add(result.Status)
 	f.arms[key].add(result)
 	f.progress.add(result.Provider, result.Outcome, f.spans[ordinal].Offset > f.planAt)
-	if kept := f.examples[result.Status]; result.Reason != nil && len(kept) < examplesKept &&
-		!slices.ContainsFunc(kept, func(other Example) bool { return *other.Reason == *result.Reason }) {
-		f.examples[result.Status] = append(kept, result)
-	}
 	return nil
 }
 
 func (f *fold) overview() *Overview {
 	overview := &Overview{Format: Format, Run: f.plan.Run, Summary: f.summary}
-	overview.Examples = slices.Concat(f.examples[Errored], f.examples[Failed], f.examples[Skipped])
 	overview.Run.EndedAt, overview.Run.Complete = f.endedAt, true
 	f.compareWithBaseline()
 	for _, group := range f.summary.Groups {
 		group.close()
 		overview.Run.Complete = overview.Run.Complete && group.Complete()
 	}
+	overview.Examples = f.examples()
 	return overview
 }
 
@@ -172,13 +167,17 @@ func (f *fold) overview() *Overview {
 type armFold struct {
 	Arm
 	// groups are the job's and the provider's.
-	groups [2]*Group
-	caseID string
-	tally  stats.Tally
-	pairs  []stats.Pair
+	groups   [2]*Group
+	caseID   string
+	tally    stats.Tally
+	pairs    []stats.Pair
+	examples []Example
 }
 
 func (a *armFold) add(result Example) {
+	if result.Reason != nil {
+		a.examples = withExample(a.examples, result)
+	}
 	for _, group := range a.groups {
 		group.add(result.Outcome, a.Graded)
 	}

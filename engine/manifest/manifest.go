@@ -26,15 +26,6 @@ type Overview struct {
 	Examples []Example `json:"-"`
 }
 
-// Example is a trial that did not pass.
-type Example struct {
-	ID       string `json:"id"`
-	Job      string `json:"job"`
-	Case     string `json:"case"`
-	Provider string `json:"provider"`
-	Outcome
-}
-
 // Read loads the manifest of a run.
 func Read(run string) (*Manifest, error) {
 	var results []Result

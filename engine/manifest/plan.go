@@ -19,6 +19,8 @@ type Run struct {
 	EndedAt   *time.Time `json:"ended_at"`
 	// Invocations is 1, and 1 more for each resume.
 	Invocations int `json:"invocations"`
+	// OutOfDate counts the results of trials that have since changed, and that a filter kept from running again.
+	OutOfDate int `json:"out_of_date,omitempty"`
 	// Baseline is the id of the run that the gate compares with, and BaselinePath where that was.
 	Baseline     string `json:"baseline,omitempty"`
 	BaselinePath string `json:"baseline_path,omitempty"`

@@ -124,7 +124,6 @@ func (g *Group) addCase(id string, tally stats.Tally) {
 func (g *Group) add(outcome Outcome, graded bool) {
 	g.Add(outcome.Status)
 	if graded {
-		g.Graded = true
 		g.graded.Add(outcome.Status)
 	}
 	if outcome.DurationMS == nil {

@@ -49,7 +49,7 @@ func (l *loader) checkFault(c check.Check) string {
 func (l *loader) checkObservable(s *settings, can providers.Capabilities) {
 	for _, c := range s.checks {
 		switch {
-		case c.Kind == check.ToolUsed && !can.Streams, c.Kind == check.SkillUsed && (!can.Streams || !can.Skills):
+		case c.Kind == check.ToolUsed && !can.ShowsTools(), c.Kind == check.SkillUsed && (!can.ShowsTools() || !can.Skills):
 			l.fault(c.at, "%s does not show what %q asks about", can.Name, c.Kind)
 		case s.cwd != nil && c.Kind == check.Changed:
 			l.fault(c.at, `"changed" can see only into a private directory; use "workspace" in place of "cwd"`)

@@ -72,7 +72,7 @@ func (l *loader) checkBudget() {
 		can, model := arm.Provider.Capabilities(), arm.Request.Model.Name
 		_, priced := arm.Prices[model]
 		switch {
-		case l.suite.Budget.USD == 0, can.ReportsCost:
+		case l.suite.Budget.USD == 0, can.ReportsCost, can.InProcess:
 		case !can.CountsTokens:
 			l.fault(l.usdAt, "provider %q has no known cost, so this budget cannot be kept", arm.Label)
 		case !priced && (model != "" || len(arm.Prices) == 0):

@@ -27,7 +27,7 @@ defaults:
 
 jobs:
   - id: plain
-    gate: {pass_rate: 0} # it is here only to be compared with
+    gate: {pass_rate: 0, max_errors: 1} # it is here only to be compared with
   - id: with-skill
     skills: [nightly/skills]
     checks:

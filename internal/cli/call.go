@@ -72,6 +72,8 @@ Exit codes: 0 answered, 1 the agent failed, 2 bad input and nothing ran,
 		},
 	}
 	f.declare(cmd.Flags())
+	completeFlag(cmd, "provider", providerNames(func(providers.Capabilities) bool { return true })...)
+	completeFlag(cmd, "policy", strings.Split(providers.Capabilities{Policies: providers.Policies()}.PolicyNames(), ", ")...)
 	return cmd
 }
 

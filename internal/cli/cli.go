@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"github.com/agentbatch/agentbatch/engine"
 	"github.com/agentbatch/agentbatch/engine/suite"
@@ -41,7 +43,11 @@ type Process struct {
 // styleOf colours only a terminal, and only if the user has not asked for none.
 func (p Process) styleOf(stream io.Writer) terminal.Style {
 	env := providers.Env{Inherited: p.Environ}
-	return terminal.Style{Coloured: isTerminal(stream) && env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb"}
+	if !isTerminal(stream) {
+		return terminal.Style{}
+	}
+	width, _, _ := term.GetSize(int(stream.(*os.File).Fd()))
+	return terminal.Style{Coloured: env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb", Width: width}
 }
 
 // exitError ends the program with a code. Any other error is bad input.
@@ -117,6 +123,12 @@ func newRoot(p Process) *cobra.Command {
 		Args:  cobra.NoArgs,
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(p.Stdout, "agentbatch version", root.Version) },
 	})
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil { // or it would answer an unknown shell with help, and succeed
+		completion.Args, completion.RunE = cobra.ArbitraryArgs, func(*cobra.Command, []string) error {
+			return errors.New("completion takes one of: bash, fish, powershell, zsh")
+		}
+	}
 	return root
 }
 

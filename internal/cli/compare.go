@@ -51,6 +51,7 @@ minus the first, with its interval. RUN is the latest by default.`,
 	cmd.Flags().StringSliceVar(&labels, "provider", nil, "two `labels` to compare, or one to keep")
 	cmd.Flags().StringSliceVar(&jobs, "job", nil, "two `ids` to compare, or one to keep")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the comparison as JSON")
+	completeGroups(cmd)
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/terminal"
+	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/builtin"
 )
 
@@ -74,4 +75,31 @@ func completeSelection(cmd *cobra.Command) {
 			return found.names, cobra.ShellCompDirectiveNoFileComp
 		})
 	}
+}
+
+// completeGroups offers the jobs and providers of the run that has been typed.
+func completeGroups(cmd *cobra.Command) {
+	for _, flag := range []string{"job", "provider"} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			found, before := offers{typed: typed}, typed[:strings.LastIndexByte(typed, ',')+1]
+			if view, err := openRun(args); err == nil {
+				defer view.Close()
+				for _, group := range view.Summary.Groups {
+					if group.Job != "" {
+						found.add(before + map[string]string{"job": group.Job, "provider": group.Provider}[flag])
+					}
+				}
+			}
+			return found.names, cobra.ShellCompDirectiveNoFileComp
+		})
+	}
+}
+
+func providerNames(wanted func(providers.Capabilities) bool) (names []string) {
+	for _, provider := range builtin.Providers() {
+		if can := provider.Capabilities(); wanted(can) {
+			names = append(names, can.Name)
+		}
+	}
+	return names
 }

@@ -43,7 +43,8 @@ takes about a minute for each CLI.
 
 Exit codes: 0 all is well, 1 a policy does not hold, or a CLI that is installed
 or was named cannot be used.`,
-		Example: "  agentbatch doctor\n  agentbatch doctor --verify claude codex",
+		Example:           "  agentbatch doctor\n  agentbatch doctor --verify claude codex",
+		ValidArgsFunction: cobra.FixedCompletions(providerNames(providers.Capabilities.IsCLI), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if executable != "" && len(names) != 1 {
 				return errors.New("--executable: name the one CLI that it is")

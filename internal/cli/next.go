@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -37,10 +39,10 @@ func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume
 }
 
 func firstWrong(overview *manifest.Overview) *manifest.Example {
-	if len(overview.Examples) == 0 || overview.Examples[0].Status == manifest.Skipped {
-		return nil
+	if i := slices.IndexFunc(overview.Examples, func(e manifest.Example) bool { return e.Status != manifest.Skipped }); i >= 0 {
+		return &overview.Examples[i]
 	}
-	return &overview.Examples[0]
+	return nil
 }
 
 func resumeWords(jobFile, dir string) []string {
@@ -59,13 +61,14 @@ func sameAgain(args []string, dir string) []string {
 	return words
 }
 
-// rerunWords runs one trial in a new run, and keeps its directory.
-func rerunWords(s *suite.Suite, overview *manifest.Overview) []string {
+// rerunWords runs one trial and keeps its directory, in a run that --resume will not take for the latest.
+func rerunWords(s *suite.Suite, overview *manifest.Overview, dir string) []string {
 	wrong := firstWrong(overview)
 	if wrong == nil {
 		return nil
 	}
 	words := []string{"run", s.Path, "--job", listItem(wrong.Job), "--case", listItem(wrong.Case), "--provider", listItem(wrong.Provider), "--repeat", "1", "--keep"}
+	words = append(words, "--out", filepath.Join(dir, "rerun-"+time.Now().Format("150405")))
 	vars := s.Scopes[len(s.Scopes)-1].Vars
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		words = append(words, "--var", name+"="+vars[name])

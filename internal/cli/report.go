@@ -150,6 +150,9 @@ func (f *reportFlags) writeDir(ctx context.Context, format format, view *manifes
 		return err
 	}
 	written, err := format.dir(f.output, view)
+	for _, id := range written.NotText {
+		zerolog.Ctx(ctx).Warn().Str("trial", id).Msg("left out: its patch is not UTF-8, which JSON cannot hold")
+	}
 	if err == nil {
 		zerolog.Ctx(ctx).Info().Str("out", f.output).Int("files", written.Files).Int("trials_left_out", written.LeftOut).Msg("written")
 	}
@@ -157,6 +160,12 @@ func (f *reportFlags) writeDir(ctx context.Context, format format, view *manifes
 }
 
 func (f *reportFlags) writeFile(ctx context.Context, p Process, format format, view *manifest.View) (err error) {
+	output, _ := os.Stat(f.output)
+	for name := range view.Run.Inputs {
+		if input, err := os.Stat(filepath.Join(filepath.Dir(view.Run.File), name)); err == nil && os.SameFile(input, output) {
+			return fmt.Errorf("%s is one of the run's own inputs; choose another name", f.output)
+		}
+	}
 	s := subject{Rows: export.Rows{View: view, BOM: f.bom}}
 	for _, status := range f.statuses {
 		s.Statuses = append(s.Statuses, manifest.Status(status))

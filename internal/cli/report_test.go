@@ -110,7 +110,7 @@ func TestMarkdownRendersAsText(t *testing.T) {
 	var page bytes.Buffer
 	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(unsafe.WithUnsafe()))
 	must(t, renderer.Convert([]byte(agentbatch(t, 0, "report", "--format", "markdown")), &page))
-	ours := regexp.MustCompile(`</?(?:h2|h3|p|ul|li|table|thead|tbody|tr|th|td)>|<strong>(?:failed|5 trials[^<]*)</strong>`)
+	ours := regexp.MustCompile(`</?(?:h2|h3|p|code|ul|li|table|thead|tbody|tr|th|td)>|<strong>(?:failed|5 trials[^<]*)</strong>`)
 	rest := ours.ReplaceAllString(page.String(), "")
 	if strings.Contains(rest, "<") {
 		t.Errorf("there is markup in:\n%s", rest)

@@ -20,6 +20,8 @@ import (
 	"github.com/agentbatch/agentbatch/providers/builtin"
 )
 
+var whensToKeep = []string{"never", "failed", "always"}
+
 type runFlags struct {
 	load             suite.Options
 	vars             []string
@@ -83,6 +85,7 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.IntVar(&f.load.Override.Concurrency, "concurrency", 0, "keep at most `N` trials in flight")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a variable in every case, as `name=value`")
 	completeSelection(cmd)
+	completeFlag(cmd, "keep", whensToKeep...)
 	return cmd
 }
 
@@ -113,8 +116,8 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		}
 	}
 	faults = append(faults, refuseEmpty(cmd, "out", "baseline", "job", "case", "tag", "provider"))
-	if whens := []string{"never", "failed", "always"}; flags.Changed("keep") && !slices.Contains(whens, f.keep) {
-		faults = append(faults, errors.New("--keep: "+spell.Unknown("value", f.keep, whens)))
+	if flags.Changed("keep") && !slices.Contains(whensToKeep, f.keep) {
+		faults = append(faults, errors.New("--keep: "+spell.Unknown("value", f.keep, whensToKeep)))
 	}
 	f.load.Override.Vars = map[string]string{}
 	for _, pair := range f.vars {
@@ -146,7 +149,7 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 		if !options.Regrade {
 			resume = sameAgain(c.Args, outcome.Dir)
 		}
-		printNextSteps(c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview))
+		printNextSteps(c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview, outcome.Dir))
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)

@@ -92,7 +92,7 @@ func read(s Side) (*side, error) {
 	all := &side{arms: map[key]*arm{}}
 	jobs, labels := map[string]bool{}, map[string]bool{}
 	var err error
-	all.Overview, err = manifest.Each(s.Run, func(r *manifest.Result) {
+	all.Overview, err = each(s.Run, func(r *manifest.Result) {
 		jobs[r.Job], labels[r.Provider] = true, true
 		if cmp.Or(s.Job, r.Job) != r.Job || cmp.Or(s.Provider, r.Provider) != r.Provider {
 			return
@@ -112,6 +112,22 @@ func read(s Side) (*side, error) {
 		return nil, fmt.Errorf("%s: %s", s.Run, spell.Unknown("provider", s.Provider, slices.Sorted(maps.Keys(labels))))
 	}
 	return all, nil
+}
+
+// each reads the journal where there is one, so that a run need not have ended.
+func each(run string, visit func(*manifest.Result)) (*manifest.Overview, error) {
+	if !manifest.HoldsRun(run) {
+		return manifest.Each(run, visit)
+	}
+	view, err := manifest.Open(run)
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	return view.Overview, view.Each(func(r *manifest.Result) error {
+		visit(r)
+		return nil
+	})
 }
 
 func (a *arm) add(r *manifest.Result) {

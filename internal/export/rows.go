@@ -106,6 +106,7 @@ func (rows Rows) layout() (*layout, error) {
 	l := &layout{vars: names{places: map[string]int{}}, fields: names{places: map[string]int{}}}
 	const groupsOfOneArm = 2 // the provider's and the job's
 	l.casesRepeat = len(rows.Summary.Groups) > groupsOfOneArm
+	rows.Statuses = nil // so that every selection has the same columns
 	err := rows.each(func(r row) error {
 		l.vars.note(r["vars"])
 		l.casesRepeat = l.casesRepeat || r["repeat"].Int() > 1

@@ -25,6 +25,8 @@ type Written struct {
 	Files int
 	// LeftOut counts the trials that the format has no true way to hold.
 	LeftOut int
+	// NotText names those of them whose patch is in another encoding.
+	NotText []string
 }
 
 // SWEBench writes a file of predictions for each job, provider and repeat. It leaves out
@@ -34,6 +36,9 @@ func SWEBench(dir string, view *manifest.View) (written Written, err error) {
 	err = view.Each(func(r *manifest.Result) error {
 		patch, err := view.Patch(r, math.MaxInt64)
 		patchKnown := r.Changed != nil && (len(r.Changed) == 0) == (patch == "") && utf8.ValidString(patch)
+		if !utf8.ValidString(patch) {
+			written.NotText = append(written.NotText, r.ID)
+		}
 		if err != nil || !patchKnown || r.Status != manifest.Failed && !r.HasAnswer() {
 			written.LeftOut++
 			return err
@@ -54,7 +59,9 @@ func SWEBench(dir string, view *manifest.View) (written Written, err error) {
 		_, err = file.Write(line)
 		return errors.Join(err, file.Close())
 	})
-	if written.Files = len(paths); err == nil && written.Files == 0 {
+	if written.Files = len(paths); err == nil && written.Files == 0 && len(written.NotText) > 0 {
+		err = errors.New("no patch of this run is UTF-8")
+	} else if err == nil && written.Files == 0 {
 		err = errors.New(`no trial of this run has a patch to export; an agent makes one in a "workspace"`)
 	}
 	return written, err

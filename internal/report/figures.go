@@ -132,7 +132,9 @@ func notes(g *manifest.Group) (all []string) {
 		}
 		all = append(all, note)
 	}
-	if b := g.Baseline; b != nil {
+	if b := g.Baseline; b != nil && b.Cases == 0 {
+		all = append(all, "not compared with the baseline, since none of its cases was measured")
+	} else if b != nil {
 		meaning := map[bool]string{true: "a significant drop", false: "no significant drop"}[b.Dropped]
 		all = append(all, fmt.Sprintf("%s points against the baseline over %s, %s (p = %.2g)", points(b.Difference), terminal.Count(b.Cases, "case"), meaning, b.Chance))
 		if b.Blind {
@@ -172,6 +174,9 @@ func verdict(overview *manifest.Overview) string {
 	}
 	counts := fmt.Sprintf("%s: %d %s, %d failed, %s, %d skipped.",
 		terminal.Count(s.Total, "trial"), s.Passed, passed, s.Failed, terminal.Count(s.Errored, "error"), s.Skipped)
+	if stale := overview.Run.OutOfDate; stale > 0 {
+		counts += fmt.Sprintf(" %d of them answered an earlier version of the job file.", stale)
+	}
 	switch {
 	case s.Pending > 0:
 		return fmt.Sprintf("%s The run is incomplete, with %d to go.", counts, s.Pending)

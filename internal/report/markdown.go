@@ -48,7 +48,8 @@ func Markdown(w io.Writer, overview *manifest.Overview, comparison *compare.Comp
 		compared = append(compared, fmt.Sprintf("**%s**: %s %s", markdownText(pair.Title), markdownText(pair.Figures), markdownText(strings.Join(pair.Notes, " "))))
 	}
 	for _, example := range overview.Examples {
-		examples = append(examples, fmt.Sprintf("**%s** %s: %s: %s", example.Status, markdownText(example.ID), markdownText(string(example.Reason.Kind)), markdownText(example.Reason.Message)))
+		examples = append(examples, fmt.Sprintf("**%s** %s: %s: %s%s", example.Status, markdownCode(example.ID), markdownText(string(example.Reason.Kind)),
+			markdownText(example.Reason.Message), alike(example)))
 	}
 	list("Notes", notes)
 	list("Against the baseline", compared)
@@ -67,4 +68,10 @@ func markdownText(text string) string {
 	text = terminal.Line(terminal.Shorten(strings.TrimSpace(text), maxReasonSize))
 	text = linkable.ReplaceAllStringFunc(text, func(start string) string { return start[:1] + "\u2060" + start[1:] })
 	return entities.Replace(markup.ReplaceAllString(text, `\$0`))
+}
+
+// markdownCode returns text that can be copied as it is.
+func markdownCode(text string) string {
+	fence := strings.Repeat("`", strings.Count(text, "`")+1)
+	return fence + " " + terminal.Line(text) + " " + fence
 }

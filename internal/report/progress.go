@@ -3,61 +3,84 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/terminal"
 )
 
-const (
-	barWidth        = 16
-	maxLabel        = 24
-	maxInFlightRows = 10
+const maxInFlightRows = 10
+
+// barLayout is one way to fit a provider's line. Its formats are those of the passed, failed, errored and skipped.
+type barLayout struct {
+	bar, label int
+	formats    [4]string
+}
+
+var (
+	inWords    = [4]string{"%d passed", "%d failed", "%d errored", "%d skipped"}
+	inMarks    = [4]string{"✓%d", "✗%d", "!%d", "-%d"}
+	barLayouts = []barLayout{{16, 24, inWords}, {8, 24, inWords}, {16, 24, inMarks}, {8, 18, inMarks}, {0, 12, inMarks}}
 )
 
 // Bars writes a line for each provider, and one for each account that is paused. A zero now is for a run that has stopped.
 func Bars(w io.Writer, progress *manifest.Progress, now time.Time, style terminal.Style) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
-	var pauses []string
-	for _, one := range progress.Providers {
-		cells := []string{
-			terminal.Line(terminal.Shorten(one.Provider, maxLabel)), bar(one.Counts, style), fmt.Sprintf("%d/%d", one.Total-one.Pending, one.Total),
-			fmt.Sprintf("%d passed", one.Passed), fmt.Sprintf("%d failed", one.Failed), terminal.Count(one.Errored, "error"), "", "", "",
-		}
-		if one.Skipped > 0 {
-			cells[6] = fmt.Sprintf("%d skipped", one.Skipped)
-		}
-		if one.CostUSD != nil {
-			cells[7] = dollars(one.CostUSD)
-		}
-		if left, known := progress.TimeLeft(one, now); known && one.Pending > 0 && !now.IsZero() {
-			cells[8] = Roughly(left) + " left"
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\v"))
-		if pause, paused := progress.PauseOf(one, now); paused && !now.IsZero() {
-			line := fmt.Sprintf("%s is paused until %s (%s)", terminal.Line(one.Provider), clock(pause.Until, now), pause.Reason.Kind)
-			pauses = append(pauses, style.Paint(terminal.Yellow, line)+"\n")
+	layout := barLayouts[len(barLayouts)-1]
+	for _, candidate := range slices.Backward(barLayouts) {
+		lines := strings.Split(candidate.table(progress, now, terminal.Style{}), "\n")
+		if !slices.ContainsFunc(lines, func(line string) bool { return style.Width > 0 && utf8.RuneCountInString(line) > style.Width }) {
+			layout = candidate
 		}
 	}
-	_ = table.Flush()
-	fmt.Fprint(w, strings.Join(pauses, ""))
+	fmt.Fprint(w, layout.table(progress, now, style))
+	for _, one := range progress.Providers {
+		if pause, paused := progress.PauseOf(one, now); paused && !now.IsZero() {
+			line := fmt.Sprintf("%s is paused until %s (%s)", terminal.Line(one.Provider), clock(pause.Until, now), pause.Reason.Kind)
+			fmt.Fprintln(w, style.Paint(terminal.Yellow, line))
+		}
+	}
 }
 
-func bar(counts manifest.Counts, style terminal.Style) string {
+func (l barLayout) table(progress *manifest.Progress, now time.Time, style terminal.Style) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
+	for _, one := range progress.Providers {
+		var skipped, cost, left string
+		if one.Skipped > 0 {
+			skipped = fmt.Sprintf(l.formats[3], one.Skipped)
+		}
+		if one.CostUSD != nil {
+			cost = dollars(one.CostUSD)
+		}
+		if d, known := progress.TimeLeft(one, now); known && one.Pending > 0 && !now.IsZero() {
+			left = Roughly(d) + " left"
+		}
+		fmt.Fprintln(table, strings.Join([]string{
+			terminal.Line(terminal.Shorten(one.Provider, l.label)), bar(one.Counts, l.bar, style), fmt.Sprintf("%d/%d", one.Passed+one.Failed+one.Errored, one.Total),
+			fmt.Sprintf(l.formats[0], one.Passed), fmt.Sprintf(l.formats[1], one.Failed), fmt.Sprintf(l.formats[2], one.Errored), skipped, cost, left,
+		}, "\v"))
+	}
+	_ = table.Flush()
+	return text.String()
+}
+
+func bar(counts manifest.Counts, length int, style terminal.Style) string {
 	var text strings.Builder
 	done, drawn := 0, 0
 	part := func(colour terminal.Colour, mark string, trials int) {
 		done += trials
-		width := done*barWidth/max(counts.Total, 1) - drawn
+		width := done*length/max(counts.Total, 1) - drawn
 		drawn += width
 		text.WriteString(style.Paint(colour, strings.Repeat(mark, width)))
 	}
 	part(terminal.Green, "█", counts.Passed)
 	part(terminal.Red, "▓", counts.Failed)
-	part(terminal.Yellow, "▒", counts.Errored+counts.Skipped)
-	part(terminal.Grey, "░", counts.Pending)
+	part(terminal.Yellow, "▒", counts.Errored)
+	part(terminal.Grey, "░", counts.Skipped+counts.Pending)
 	return text.String()
 }
 

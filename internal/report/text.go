@@ -46,9 +46,16 @@ func writeExamples(w io.Writer, overview *manifest.Overview, style terminal.Styl
 		fmt.Fprintln(w)
 	}
 	for _, example := range overview.Examples {
-		fmt.Fprintf(w, "%s %s: %s: %s\n", style.Paint(colourOf(example.Status), string(example.Status)), terminal.Line(example.ID), example.Reason.Kind,
-			terminal.Line(terminal.Shorten(example.Reason.Message, maxReasonSize)))
+		fmt.Fprintf(w, "%s %s: %s: %s%s\n", style.Paint(colourOf(example.Status), string(example.Status)), terminal.Line(example.ID), example.Reason.Kind,
+			terminal.Line(terminal.Shorten(example.Reason.Message, maxReasonSize)), alike(example))
 	}
+}
+
+func alike(example manifest.Example) string {
+	if example.Alike == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more like it)", example.Alike)
 }
 
 func writeVerdict(w io.Writer, overview *manifest.Overview, style terminal.Style) {

@@ -1,7 +1,11 @@
 package terminal
 
 // Style colours text, or leaves it plain. The zero value is plain.
-type Style struct{ Coloured bool }
+type Style struct {
+	Coloured bool
+	// Width is in columns, or 0 for no limit.
+	Width int
+}
 
 // Colour is a terminal's code for one.
 type Colour string

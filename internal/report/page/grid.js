@@ -93,6 +93,11 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   byId("search").focus();
 });
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+  event.preventDefault();
+  grid.querySelector('[tabindex="0"]')?.focus();
+});
 
 function draw() {
   const job = byId("job").value;
