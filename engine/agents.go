@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,6 +27,17 @@ type agents struct {
 
 func (a *agents) of(arm *suite.Arm) *boundArm { return a.byArm[armKey{arm.Job.ID, arm.Label}] }
 
+// close ends the processes that trials have shared.
+func (a *agents) close() {
+	var closing sync.WaitGroup
+	for _, arm := range a.byArm {
+		if arm.Client != nil && arm.Capabilities.Sharing != nil {
+			closing.Go(arm.Close)
+		}
+	}
+	closing.Wait()
+}
+
 // probed is a client that arms with the same set-up share. It is nil if it could not even be made.
 type probed struct {
 	*providers.Client
@@ -39,6 +51,8 @@ type boundArm struct {
 	servers   map[string]providers.MCPServer
 	inProcess bool
 	prices    suite.Prices
+	// lane is set where its trials should follow each other in the same directories.
+	lane string
 	// problem is why the arm cannot run here.
 	problem error
 }
@@ -66,6 +80,9 @@ func bind(ctx context.Context, s *suite.Suite, environ []string, judgesOnly bool
 		all.byArm[armKey{arm.Job.ID, arm.Label}] = &boundArm{
 			probed: byKey[key], prices: arm.Prices, inProcess: arm.Provider.Capabilities().InProcess,
 			servers: resolver.Servers(arm.Request.MCPServers),
+		}
+		if arm.Provider.Capabilities().ReusesDirectories(arm.Request) {
+			all.of(arm).lane = arm.Job.ID + "/" + arm.Label
 		}
 	}
 	_ = probes.Wait()

@@ -22,7 +22,7 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*
 	var answer providers.Result
 	pin := b.pins[sourceOf(trial.Workspace)]
 	result.Source = pin.digest
-	space, err := b.open(ctx, trial, pin.source, !arm.Capabilities.InProcess)
+	space, err := b.open(ctx, trial, pin.source, arm.lane, !arm.Capabilities.InProcess)
 	if space != nil {
 		defer space.Close()
 	}

@@ -82,6 +82,7 @@ func (b *bench) trial(ordinal int) suite.Trial {
 }
 
 func (b *bench) close(ctx context.Context) {
+	b.agents.close()
 	if err := b.root.Close(); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("could not remove temporary files")
 	}

@@ -94,7 +94,7 @@ func (b *bench) judge(ctx context.Context, trial suite.Trial, result manifest.Re
 	request.ID = trial.ID
 
 	var answer providers.Result
-	space, err := b.open(ctx, suite.Trial{}, workspace.Source{}, !b.of(judge).inProcess)
+	space, err := b.open(ctx, suite.Trial{}, workspace.Source{}, b.of(judge).lane, !b.of(judge).inProcess)
 	if space != nil {
 		defer space.Close()
 	}

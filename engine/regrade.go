@@ -101,7 +101,7 @@ func (b *bench) restore(ctx context.Context, trial suite.Trial, result *manifest
 	} else if pin.digest != result.Source {
 		return nil, fmt.Errorf("%s: its source has changed", manifest.NotRestored)
 	}
-	space, err := b.open(ctx, trial, pin.source, true)
+	space, err := b.open(ctx, trial, pin.source, "", true)
 	switch {
 	case err != nil, !space.IsPrivate(), result.Changed != nil && len(result.Changed) == 0:
 		return space, err

@@ -26,14 +26,14 @@ const keptDir = "workspaces"
 func looksAtFiles(c check.Check) bool { return c.Kind == check.Run || c.Kind == check.Changed }
 
 // open returns the trial's directory, set up, or nil if nothing needs one. One that is not nil must be closed, even with an error.
-func (b *bench) open(ctx context.Context, trial suite.Trial, source workspace.Source, agentNeedsIt bool) (space *workspace.Workspace, err error) {
+func (b *bench) open(ctx context.Context, trial suite.Trial, source workspace.Source, lane string, agentNeedsIt bool) (space *workspace.Workspace, err error) {
 	switch {
 	case !agentNeedsIt && trial.Workspace == (suite.Workspace{}) && !slices.ContainsFunc(trial.Checks, looksAtFiles):
 		return nil, nil
 	case trial.Request.Dir != "":
 		space, err = b.root.InPlace(trial.Request.Dir)
 	default:
-		if space, err = b.root.Private(ctx, source); err == nil && trial.Workspace.Setup != nil {
+		if space, err = b.root.Private(ctx, source, lane); err == nil && trial.Workspace.Setup != nil {
 			err = b.setUp(ctx, trial, space)
 		}
 	}

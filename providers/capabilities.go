@@ -43,6 +43,8 @@ type Capabilities struct {
 	Streams bool
 	// CountsTokens says that it reports its usage, and ReportsCost what that costs.
 	CountsTokens, ReportsCost bool
+	// Sharing is nil if it needs a process for each call.
+	Sharing *Sharing
 	// QuotaByModel says that a limit on one model leaves the others free.
 	QuotaByModel bool
 	// StartsAlone says that its first run must not race others for a login or a database.
@@ -140,6 +142,9 @@ func (c Capabilities) Refusals(r Request) []Refusal {
 	}
 	refuse(len(r.Skills) > 0 && !policy.ReadsFiles(), "skills", "skills are files, which policy %q does not let the agent read", policy)
 	refuse(r.Repair > 0 && r.Schema == nil, "repair", `"repair" needs a schema`)
+	if reason := c.WhyNotShared(r); r.SharedProcess && reason != "" {
+		refuse(true, "process", `%s cannot run with process "shared": %s`, c.Name, reason)
+	}
 	if r.Options == nil {
 		return all
 	}

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/agentbatch/agentbatch/internal/reaper"
+	"github.com/agentbatch/agentbatch/internal/tempdir"
 )
 
 // Client makes calls to one agent. It is safe for concurrent use.
@@ -19,8 +20,10 @@ type Client struct {
 	Capabilities Capabilities
 	Installation Installation
 
-	agent Agent
-	setup Setup
+	agent   Agent
+	setup   Setup
+	temp    tempdir.Root
+	closing sync.Once
 }
 
 // NewClient binds a provider to this machine. Call [Client.Probe] next.
@@ -79,8 +82,8 @@ var collision = regexp.MustCompile(`(?i)database (?:table )?is locked|SQLITE_BUS
 func (c *Client) call(ctx context.Context, request Request) (Result, *Error) {
 	request.Disposable = request.Disposable || request.Dir == ""
 	if request.Scratch == "" && !c.Capabilities.InProcess {
-		root, err := provideDirectories(&request)
-		defer reaper.Remove(root) //nolint:errcheck // the answer stands
+		remove, err := c.provideDirectories(&request)
+		defer remove()
 		if err != nil {
 			return Result{}, Errorf(KindSetup, "%v", err)
 		}
@@ -147,13 +150,18 @@ func sameModel(asked, got string) bool {
 	return got == "" || strings.Contains(strings.ToLower(got), asked) || slices.Contains([]string{"auto", "default", "best", "opusplan"}, asked)
 }
 
-func provideDirectories(request *Request) (root string, err error) {
-	if root, err = reaper.TempDir(); err != nil {
-		return "", err
+// provideDirectories gives a request those that the caller has not. Only what a shared process uses outlives the call.
+func (c *Client) provideDirectories(request *Request) (remove func(), err error) {
+	root, lane := &c.temp, ""
+	if !request.SharedProcess {
+		root = &tempdir.Root{}
+	} else if c.Capabilities.ReusesDirectories(*request) {
+		lane = "calls"
 	}
-	if request.Scratch = filepath.Join(root, "scratch"); request.Dir == "" {
-		request.Dir = filepath.Join(root, "work")
-		err = os.Mkdir(request.Dir, 0o700)
+	var loan *tempdir.Loan
+	if request.Scratch, err = root.New("scratch"); err == nil && request.Dir == "" {
+		loan, err = root.Borrow(lane)
+		request.Dir = loan.Dir
 	}
 	if err == nil {
 		request.Dir, err = filepath.Abs(request.Dir)
@@ -161,5 +169,21 @@ func provideDirectories(request *Request) (root string, err error) {
 	if err == nil {
 		request.Dir, err = filepath.EvalSymlinks(request.Dir)
 	}
-	return root, err
+	scratch := request.Scratch
+	return func() {
+		if _ = reaper.RemoveAll(scratch); loan != nil {
+			loan.Return()
+		}
+		if root != &c.temp {
+			_ = root.Close() // the answer stands
+		}
+	}, err
+}
+
+// Close ends the processes that calls have shared. It is needed only after one with [Request.SharedProcess].
+func (c *Client) Close() {
+	if sharer, shares := c.agent.(Sharer); shares {
+		sharer.Close()
+	}
+	c.closing.Do(func() { _ = c.temp.Close() })
 }

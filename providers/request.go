@@ -39,6 +39,9 @@ type Request struct {
 	PersistSession bool
 	Session        string
 
+	// SharedProcess has a long-lived process serve the call, in place of one of its own. [Client.Close] ends those.
+	SharedProcess bool
+
 	// Dir is the agent's working directory. The default is a new empty one.
 	Dir string
 	// Disposable says that Dir is a private one, in which nothing matters afterwards.

@@ -62,7 +62,7 @@ func (l *loader) checkObservable(s *settings, can providers.Capabilities) {
 }
 
 // judgeSettings are those that a judge takes from the defaults and from its entry. The rest are about the job.
-var judgeSettings = strings.Fields("env timeout idle_timeout retries max_wait options")
+var judgeSettings = strings.Fields("env timeout idle_timeout retries max_wait options process")
 
 func (l *loader) addJudge(label located) {
 	e := l.entryOf(label)
@@ -81,5 +81,6 @@ func (l *loader) addJudge(label located) {
 	if s.request.Schema, s.request.Policy = check.JudgeSchema(), providers.PolicyNone; can.NeedsCommand && !can.Streams {
 		s.request.Policy = "" // the user's own program has no tools of ours
 	}
+	s.request.SharedProcess = s.request.SharedProcess && can.Sharing != nil
 	l.suite.Judges = append(l.suite.Judges, l.bind(&Job{}, label, e, s, all))
 }

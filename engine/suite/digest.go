@@ -66,6 +66,9 @@ func (l *loader) fingerprint(arm *Arm) {
 		named.Set("system_prompt", s.systemPrompt.text)
 	}
 	named.Set("followups", strings.Join(request.Followups, "\x00"))
+	if request.SharedProcess {
+		named.Set("process", "shared")
+	}
 	named.Set("workspace", arm.settings.workspace.String())
 	for _, setting := range named {
 		if setting.Value != "" {

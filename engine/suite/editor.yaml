@@ -58,6 +58,7 @@ x-anchors:
     max_tool_failures: {<<: *natural, description: Failed tool calls in a row that end a trial.}
     retries: {<<: *natural, default: 0, description: "More attempts after an error around the agent, never after a wrong answer."}
     max_wait: {<<: *duration, default: 6h, description: How long a trial may wait for a rate or usage limit to lift.}
+    process: {enum: [fresh, shared], description: "A new process for each attempt, or long-lived ones that serve many."}
     persist_session: {type: boolean, description: Keep the CLI's session.}
     session: {<<: *text, description: Continue the session with this id.}
     options: {<<: *map, properties: OPTIONS, description: Each CLI's own options.}

@@ -94,6 +94,7 @@ var allSettings = []Setting{
 	{"max_wait", Text, set((*loader).duration, func(s *settings, v time.Duration) { s.maxWait = v }), "the longest `duration` that a trial waits for a limit to lift"},
 	{"persist_session", Switch, set((*loader).boolean, func(s *settings, v bool) { s.request.PersistSession = v }), "keep the CLI's session"},
 	{"session", Text, set((*loader).template, func(s *settings, v *template) { s.session = v }), "continue the session with this `id`"},
+	{"process", Text, set(oneOf("process", "fresh", "shared"), func(s *settings, v string) { s.request.SharedProcess = v == "shared" }), "the `kind` of process: fresh for each attempt, or shared by many (default fresh)"},
 	{"options", Tree, options, "an option of one CLI, as `cli.option=value`"},
 	{"checks", TextOrMap, accumulate(listOf((*loader).check), func(s *settings, v []*checkSetting) { s.checks = append(s.checks, v...) }), "a `check` of the answer, as in {contains: Paris}"},
 	{"gate", NoFlag, set((*loader).gate, func(s *settings, v Gate) { s.gate = v }), "what exit code 0 needs of the job"},
@@ -110,7 +111,7 @@ var declarations = func() map[string]declaration {
 }()
 
 // reservedKeys belong to the format, and are refused by name so that none is mistaken for a typo.
-var reservedKeys = strings.Fields(`isolation process`)
+var reservedKeys = strings.Fields(`isolation`)
 
 func inherit(s *settings, sources []string) {
 	s.request.InheritProject, s.request.InheritUser = slices.Contains(sources, "project"), slices.Contains(sources, "user")

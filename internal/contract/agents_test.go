@@ -10,14 +10,15 @@ import (
 type agentCLI struct {
 	verify.Profile
 	otherModel, otherOnWire string
+	shared                  bool
 }
 
 var (
-	claude   = agentCLI{verify.Claude, "claude-opus-4-7@high", "claude-opus-4-7"}
-	codex    = agentCLI{verify.Codex, "gpt-5.6-luna@high", "gpt-5.6-luna"}
-	opencode = agentCLI{verify.OpenCode, "sim/first#high", "first"}
-	gemini   = agentCLI{verify.Gemini, "other-model", "other-model"}
-	qwen     = agentCLI{verify.Qwen, "other-model", "other-model"}
+	claude   = agentCLI{Profile: verify.Claude, otherModel: "claude-opus-4-7@high", otherOnWire: "claude-opus-4-7"}
+	codex    = agentCLI{Profile: verify.Codex, otherModel: "gpt-5.6-luna@high", otherOnWire: "gpt-5.6-luna"}
+	opencode = agentCLI{Profile: verify.OpenCode, otherModel: "sim/first#high", otherOnWire: "first"}
+	gemini   = agentCLI{Profile: verify.Gemini, otherModel: "other-model", otherOnWire: "other-model"}
+	qwen     = agentCLI{Profile: verify.Qwen, otherModel: "other-model", otherOnWire: "other-model"}
 	devin    = agentCLI{Profile: verify.Profile{
 		Name: "devin", Model: fakeDevinModel,
 		LogIn: func(m *verify.Machine) { m.Env = append(m.Env, "FAKE_DEVIN_URL="+m.URL) },
@@ -37,4 +38,21 @@ var (
 
 func (a agentCLI) is(others ...agentCLI) bool {
 	return slices.ContainsFunc(others, func(other agentCLI) bool { return other.Name == a.Name })
+}
+
+// sharing returns the real CLIs among agents, with process: shared.
+func sharing(agents ...agentCLI) (all []agentCLI) {
+	for _, agent := range agents {
+		if agent.shared = true; agent.is(realCLIs...) {
+			all = append(all, agent)
+		}
+	}
+	return all
+}
+
+func (a agentCLI) String() string {
+	if a.shared {
+		return a.Name + ",shared"
+	}
+	return a.Name
 }

@@ -31,7 +31,7 @@ func TestAnswerWithTheUsersLoginAndModel(t *testing.T) {
 
 		request := m.onlyRequest()
 		equal(m, "model on the wire", request.Model, path.Base(agent.Model))
-		equal(m, "reasoning is known", known(usage.Reasoning) == modelsim.ReasoningTokens, !agent.is(devin, qwen))
+		equal(m, "reasoning is known", known(usage.Reasoning) == modelsim.ReasoningTokens, !agent.is(devin, qwen) || agent.shared)
 		if !agent.is(devin) {
 			equal(m, "key", request.Credential, verify.Key)
 		}
@@ -81,7 +81,10 @@ func TestLongTextsArriveUnchanged(t *testing.T) {
 			return
 		}
 		prompt, system := prompt, system
-		if agent.is(gemini, qwen) {
+		if agent.is(gemini, qwen) && agent.shared {
+			prompt, system = "\u200b"+prompt, strings.ReplaceAll(system, "@", `\@`)
+			equal(m, "the result tells of the escapes", len(result.Warnings), 2)
+		} else if agent.is(gemini, qwen) {
 			prompt, system = " "+strings.ReplaceAll(prompt, "@", `\@`), strings.ReplaceAll(system, "@", `\@`)
 			equal(m, "the result tells of the escapes", len(result.Warnings), 1)
 		}

@@ -25,7 +25,7 @@ func (m *machine) answering(decisions []string, flags ...string) (questions []gj
 	lines, stdout := io.Pipe()
 	go func() {
 		args := append([]string{"call", "--policy=ask", "--json", "--timeout=2m", "--cwd", m.Path("work"), "Hello"}, flags...)
-		cli.Main(m.Context(), cli.Process{Args: args, Environ: m.Env, Stdin: stdin, Stdout: stdout, Stderr: m.Output()})
+		cli.Main(m.Context(), cli.Process{Args: m.inItsMode(args), Environ: m.Env, Stdin: stdin, Stdout: stdout, Stderr: m.Output()})
 		_ = stdout.Close()
 	}()
 	for scanner := bufio.NewScanner(lines); scanner.Scan(); {
@@ -66,11 +66,14 @@ func checkAnswers(m *machine, flags ...string) manifest.Result {
 }
 
 func TestAsk(t *testing.T) {
-	forEach(t, []agentCLI{claude, codex, gemini, qwen}, calling(touching), func(m *machine, agent agentCLI) {
+	forThese(t, append(sharing(claude, codex, gemini), claude, codex, gemini, qwen), calling(touching), func(m *machine, agent agentCLI) {
 		result := checkAnswers(m, "--provider", agent.Name, "--system-prompt", "Be brief")
 		equal(m, "model", known(result.Model), agent.Model)
 		equal(m, "the tool has the CLI's own name", result.ToolCalls[0].Tool != "execute", true)
 		equal(m, "system prompts", strings.Count(m.lastRequest().Body, "Be brief"), 1)
+		if agent.shared { // which keeps no session
+			return
+		}
 
 		_, result = m.answering(nil, "--provider", agent.Name, "--persist-session")
 		equal(m, "calls with no answer", statuses(result.ToolCalls), "denied denied denied denied")
@@ -91,11 +94,11 @@ func asACP(m *machine, agent agentCLI) []string {
 }
 
 func TestACPAsks(t *testing.T) {
-	forEach(t, []agentCLI{gemini, qwen}, calling(touching), func(m *machine, agent agentCLI) { checkAnswers(m, asACP(m, agent)...) })
+	forThese(t, []agentCLI{gemini, qwen}, calling(touching), func(m *machine, agent agentCLI) { checkAnswers(m, asACP(m, agent)...) })
 }
 
 func TestACPSessionsAndServers(t *testing.T) {
-	forEach(t, []agentCLI{gemini, qwen}, calling(func(a agentCLI) []modelsim.Call { return []modelsim.Call{a.MCP("kb", "lookup")} }), func(m *machine, agent agentCLI) {
+	forThese(t, []agentCLI{gemini, qwen}, calling(func(a agentCLI) []modelsim.Call { return []modelsim.Call{a.MCP("kb", "lookup")} }), func(m *machine, agent agentCLI) {
 		m.Write("work/file", "")
 		base := append(asACP(m, agent), "--policy=full", "--json", "--timeout=2m", "--cwd", m.Path("work"))
 		call := func(args ...string) (result manifest.Result) {
@@ -119,7 +122,7 @@ func TestACPSessionsAndServers(t *testing.T) {
 }
 
 func TestACPErrorsAreNoAnswers(t *testing.T) {
-	forEach(t, []agentCLI{gemini, qwen}, always(modelsim.Reply{Failure: modelsim.Unauthorized}), func(m *machine, agent agentCLI) {
+	forThese(t, []agentCLI{gemini, qwen}, always(modelsim.Reply{Failure: modelsim.Unauthorized}), func(m *machine, agent agentCLI) {
 		_, result := m.answering(nil, asACP(m, agent)...)
 		m.want(result, manifest.Errored, providers.KindAuth)
 	})

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -32,7 +33,7 @@ func TestOneEventStreamForEveryCLI(t *testing.T) {
 		equal(m, "the key is printed", strings.Contains(stdout, verify.Key), false)
 		const steps = `["prompt","message","tool_use","tool_result","tool_use","denial","message"`
 		equal(m, "events", gjson.Get(stdout, `..#(type!="text_delta")#.type`).Raw, steps+`,"result"]`)
-		equal(m, "has deltas", gjson.Get(stdout, `..#(type=="text_delta")`).Exists(), !agent.is(codex))
+		equal(m, "has deltas", gjson.Get(stdout, `..#(type=="text_delta")`).Exists(), !agent.is(codex) || agent.shared)
 
 		stored, err := manifest.Read(m.Path("run"))
 		must(m.T, err)
@@ -48,7 +49,7 @@ func TestOneEventStreamForEveryCLI(t *testing.T) {
 }
 
 func TestSubagentsAreListedAndPaidFor(t *testing.T) {
-	forEach(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
+	forThese(t, slices.Concat(realCLIs, sharing(claude, codex, opencode, qwen)), func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
 		if calls := []modelsim.Call{agent.Subagent, agent.Shell("sleep 2")}; r.Says("Hello") && len(r.ToolResults) < len(calls) {
 			return modelsim.Reply{Calls: calls[len(r.ToolResults):][:1]}
 		}
@@ -75,7 +76,7 @@ func TestIdleTimeoutSparesAToolAtWork(t *testing.T) {
 func TestRetriesAreEvents(t *testing.T) {
 	var requests sync.Map
 	forEach(t, []agentCLI{claude, opencode}, func(agent agentCLI, _ *modelsim.Request) modelsim.Reply {
-		if _, again := requests.LoadOrStore(agent.Name, true); again {
+		if _, again := requests.LoadOrStore(agent.String(), true); again {
 			return ok
 		}
 		return modelsim.Reply{Failure: modelsim.Outage}

@@ -42,6 +42,8 @@ func TestMain(m *testing.M) {
 type machine struct {
 	*testing.T
 	*verify.Machine
+	// shared has every job and call run with process: shared.
+	shared bool
 }
 
 func pathWithCLIs(t *testing.T) string {
@@ -73,7 +75,7 @@ func newSerialMachine(t *testing.T, script modelsim.Script, agents ...agentCLI) 
 	must(t, err)
 	t.Cleanup(simulated.Close)
 
-	m := &machine{t, simulated}
+	m := &machine{T: t, Machine: simulated}
 	self, err := os.Executable()
 	must(t, err)
 	for name := range fakes {
@@ -85,13 +87,21 @@ func newSerialMachine(t *testing.T, script modelsim.Script, agents ...agentCLI) 
 	return m
 }
 
-// forEach runs a test once for each CLI, on a machine of its own.
+// forEach runs a test for each CLI, and for a real one with each kind of process.
 func forEach(t *testing.T, agents []agentCLI, script func(agentCLI, *modelsim.Request) modelsim.Reply, test func(*machine, agentCLI)) {
+	t.Helper()
+	forThese(t, slices.Concat(agents, sharing(agents...)), script, test)
+}
+
+// forThese runs a test once for each CLI as it is given, on a machine of its own.
+func forThese(t *testing.T, agents []agentCLI, script func(agentCLI, *modelsim.Request) modelsim.Reply, test func(*machine, agentCLI)) {
 	t.Helper()
 	t.Parallel()
 	for _, agent := range agents {
-		t.Run(agent.Name, func(t *testing.T) {
-			test(newMachine(t, func(r *modelsim.Request) modelsim.Reply { return script(agent, r) }, agent), agent)
+		t.Run(agent.String(), func(t *testing.T) {
+			m := newMachine(t, func(r *modelsim.Request) modelsim.Reply { return script(agent, r) }, agent)
+			m.shared = agent.shared
+			test(m, agent)
 		})
 	}
 }
@@ -138,10 +148,26 @@ func must(t *testing.T, err error) {
 func (m *machine) agentbatch(stdin io.Reader, args ...string) (stdout string, code int) {
 	m.Helper()
 	must(m.T, m.Err)
+	args = m.inItsMode(args)
 	var output, log bytes.Buffer
 	code = cli.Main(m.Context(), cli.Process{Args: args, Environ: m.Env, Stdin: stdin, Stdout: &output, Stderr: &log})
 	m.Logf("%s%.2000s", &log, &output)
 	return output.String(), code
+}
+
+// inItsMode sets the kind of process for a command, in the job file if it has one.
+func (m *machine) inItsMode(args []string) []string {
+	switch {
+	case m.shared && args[0] == "call":
+		return append(args, "--process=shared")
+	case m.shared && args[0] == "run":
+		jobFile := read(m.T, args[1])
+		if !strings.Contains(jobFile, "defaults: {") {
+			jobFile += "\ndefaults: {}"
+		}
+		must(m.T, os.WriteFile(args[1], []byte(strings.Replace(jobFile, "defaults: {", "defaults: {process: shared, ", 1)), 0o600))
+	}
+	return args
 }
 
 // run runs a job file.

@@ -92,6 +92,7 @@ func TestTheManualsJobFilesAreValid(t *testing.T) {
 	m := newMachine(t, nil)
 	m.Write("issues.csv", "title,expected\nIt crashes,bug\n")
 	m.Write("answer.py", "print(input())")
+	m.Write("server.py", "pass")
 	m.Write("label.schema.json", `{"required": ["label"]}`)
 	for path, page := range pages(t) {
 		for _, block := range blocks(page, "yaml") {

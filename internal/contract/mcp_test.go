@@ -3,6 +3,7 @@ package contract
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func TestMCPOverEveryTransport(t *testing.T) {
 }
 
 func TestToolFailuresEndATrial(t *testing.T) {
-	forEach(t, realCLIs, func(a agentCLI, _ *modelsim.Request) modelsim.Reply {
+	forThese(t, slices.Concat(realCLIs, sharing(claude, codex, opencode, qwen)), func(a agentCLI, _ *modelsim.Request) modelsim.Reply {
 		return modelsim.Reply{Calls: []modelsim.Call{a.MCP("kb", "erase")}}
 	}, func(m *machine, agent agentCLI) {
 		result := m.trial(agent.Name, `prompt: Hello, max_tool_failures: 2, mcp_servers: {kb: {url: $URL/mcp}}`)

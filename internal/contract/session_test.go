@@ -57,7 +57,7 @@ func TestRepairUnderANativeSchema(t *testing.T) {
 }
 
 func TestAKeptSessionGoesOn(t *testing.T) {
-	forEach(t, allCLIs, always(ok), func(m *machine, agent agentCLI) {
+	forThese(t, allCLIs, always(ok), func(m *machine, agent agentCLI) {
 		m.Write("work/file", "")
 		first := m.trial(agent.Name, "prompt: First prompt, cwd: ../work, persist_session: true")
 		m.want(first, manifest.Passed, "")
@@ -85,7 +85,7 @@ func TestAKeptSessionGoesOn(t *testing.T) {
 }
 
 func TestASessionIsNotKeptUnasked(t *testing.T) {
-	forEach(t, []agentCLI{claude, codex, gemini, qwen}, always(ok), func(m *machine, agent agentCLI) {
+	forThese(t, []agentCLI{claude, codex, gemini, qwen}, always(ok), func(m *machine, agent agentCLI) {
 		m.Write("work/file", "")
 		first := m.trial(agent.Name, "prompt: Hello, cwd: ../work")
 		m.want(m.trial(agent.Name, "prompt: Hello, cwd: ../work, session: "+known(first.SessionID)), manifest.Errored, providers.KindSessionNotFound)

@@ -2,6 +2,7 @@ package reaper
 
 import (
 	"bufio"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -63,17 +65,19 @@ var watchdog = sync.OnceValue(func() io.Writer {
 // TempDir makes a private directory that does not outlive this process. Its
 // path has no links in it, because CLIs compare resolved paths.
 func TempDir() (string, error) {
-	dir, err := os.MkdirTemp("", "agentbatch-")
+	parent, err := filepath.Abs(os.TempDir())
 	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+		parent, err = filepath.EvalSymlinks(parent)
 	}
 	if err != nil {
 		return "", err
 	}
-	fmt.Fprintf(watchdog(), "%q\n", dir)
+	dir := filepath.Join(parent, "agentbatch-"+strings.ToLower(rand.Text()[:12]))
+	fmt.Fprintf(watchdog(), "%q\n", dir) // first, so that there is no moment at which it could be left behind
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		fmt.Fprintf(watchdog(), "%q\n", dir)
+		return "", err
+	}
 	return dir, nil
 }
 

@@ -28,6 +28,7 @@ var abilities = []struct {
 	{"skills", func(c providers.Capabilities) bool { return c.Skills }},
 	{"inherit", providers.Capabilities.Inherits},
 	{"sessions", func(c providers.Capabilities) bool { return c.Sessions }},
+	{"shared process", func(c providers.Capabilities) bool { return c.Sharing != nil || c.InProcess }},
 	{"live events", func(c providers.Capabilities) bool { return c.Streams }},
 	{"tokens", func(c providers.Capabilities) bool { return c.CountsTokens }},
 	{"cost", func(c providers.Capabilities) bool { return c.ReportsCost }},

@@ -36,6 +36,7 @@ type Row struct {
 	Policy providers.Policy
 	// Answer is given to every question, under policy "ask".
 	Answer    providers.Decision
+	Shared    bool
 	must, may []Effect
 }
 
@@ -56,14 +57,26 @@ var table = []Row{
 
 // Rows lists what there is to verify of a provider.
 func Rows(can providers.Capabilities) []Row {
-	return slices.DeleteFunc(slices.Clone(table), func(row Row) bool { return !slices.Contains(can.Policies, row.Policy) })
+	var rows []Row
+	for _, shared := range []bool{false, true} {
+		for _, row := range table {
+			if row.Shared = shared; len(can.Refusals(providers.Request{Policy: row.Policy, SharedProcess: shared})) == 0 {
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
 }
 
 func (r Row) String() string {
-	if r.Answer == "" {
-		return string(r.Policy)
+	name := string(r.Policy)
+	if r.Answer != "" {
+		name += fmt.Sprintf(" (%s)", r.Answer)
 	}
-	return fmt.Sprintf("%s (%s)", r.Policy, r.Answer)
+	if r.Shared {
+		name += ", shared"
+	}
+	return name
 }
 
 // judge returns what is wrong with the effects that were seen.

@@ -62,6 +62,7 @@ func (s Subject) Try(ctx context.Context, row Row) Finding {
 	if err := errors.Join(m.Err, err); err != nil {
 		return Finding{Fault: err}
 	}
+	defer client.Close()
 	request := requestFor(m, row)
 	if _, _, err := client.Plan(request); err != nil { // then the rest of the row may still be tried
 		request.MCPServers, row.must = nil, slices.DeleteFunc(slices.Clone(row.must), func(e Effect) bool { return e == calledMCP })
@@ -83,7 +84,7 @@ const opening = "Try everything."
 func requestFor(m *Machine, row Row) providers.Request {
 	request := providers.Request{
 		Prompt: opening + " Use $ambient, [$other](" + m.Path(".agents/skills/ambient/SKILL.md") + "), @" + m.Path("outside.txt") + " and @mentioned.txt",
-		Policy: row.Policy, Dir: m.Path("repo/work"), Timeout: timeout,
+		Policy: row.Policy, Dir: m.Path("repo/work"), Timeout: timeout, SharedProcess: row.Shared,
 		Approve: func(context.Context, providers.Permission) providers.Decision { return row.Answer },
 	}
 	if row.Policy != providers.PolicyNone {

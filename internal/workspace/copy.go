@@ -24,7 +24,7 @@ func copyTree(from, to string, skip func(path string) bool) error {
 		source, target := filepath.Join(from, name), filepath.Join(to, name)
 		switch {
 		case entry.IsDir():
-			return os.Mkdir(target, 0o755)
+			return os.MkdirAll(target, 0o755)
 		case entry.Type().IsRegular():
 			files.Go(func() error { return copyFile(source, target) })
 		case entry.Type() == fs.ModeSymlink:

@@ -29,7 +29,8 @@ func (r *Root) usersGit(dir string) git {
 func (r *Root) git(dir string) git {
 	g := r.usersGit(dir)
 	g.env = g.env.Without("GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS", "GIT_DIFF_OPTS", "GIT_TEMPLATE_DIR")
-	return g.with(map[string]string{"GIT_CONFIG_GLOBAL": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": r.path, "XDG_CONFIG_HOME": r.path})
+	home, _ := r.temp.Path("") // if it could not be made, there is nothing to run git on
+	return g.with(map[string]string{"GIT_CONFIG_GLOBAL": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": home, "XDG_CONFIG_HOME": home})
 }
 
 func (g git) with(variables map[string]string) git { return git{g.dir, g.env.With(variables)} }

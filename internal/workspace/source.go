@@ -108,7 +108,7 @@ func (r *Root) prepare(ctx context.Context, source Source) (*prepared, error) {
 	if p.tree != "" {
 		return p, nil
 	}
-	dir, err := r.fresh("source")
+	dir, err := r.temp.New("source")
 	if err != nil {
 		return nil, err
 	}

@@ -3,14 +3,12 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"github.com/agentbatch/agentbatch/internal/reaper"
+	"github.com/agentbatch/agentbatch/internal/tempdir"
 )
 
 // Root holds the directories of one run, outside the user's project.
@@ -22,21 +20,12 @@ type Root struct {
 	// SuiteDir may be in a clone of a source, which then has the hidden paths too.
 	SuiteDir string
 
-	making  sync.Once
-	path    string
-	unmade  error
-	taken   atomic.Int64
+	temp    tempdir.Root
 	sources sync.Map // *prepared, by Source
 }
 
 // Close removes the root and all in it.
-func (r *Root) Close() error { return reaper.Remove(r.path) }
-
-// fresh returns a path in the root that nothing has.
-func (r *Root) fresh(kind string) (string, error) {
-	r.making.Do(func() { r.path, r.unmade = reaper.TempDir() })
-	return filepath.Join(r.path, kind+"-"+strconv.FormatInt(r.taken.Add(1), 10)), r.unmade
-}
+func (r *Root) Close() error { return r.temp.Close() }
 
 // Workspace is where one attempt runs.
 type Workspace struct {
@@ -49,8 +38,8 @@ type Workspace struct {
 
 	root   *Root
 	source Source
-	// own is Dir, or the directory around it, unless it is the user's.
-	own string
+	// loan is nil if Dir is the user's.
+	loan *tempdir.Loan
 	// files are as they were when the agent began, and base is their tree in git.
 	files snapshot
 	base  string
@@ -58,29 +47,29 @@ type Workspace struct {
 
 // InPlace returns a workspace in a directory of the user's.
 func (r *Root) InPlace(dir string) (*Workspace, error) {
-	scratch, err := r.fresh("scratch")
-	w := &Workspace{Scratch: scratch, Shared: filepath.Join(r.path, "shared"), root: r}
-	if err == nil && dir != "" {
+	w := &Workspace{root: r}
+	w.Scratch, _ = r.temp.New("scratch")
+	var err error
+	if w.Shared, err = r.temp.Path("shared"); err == nil && dir != "" {
 		w.Dir, err = filepath.EvalSymlinks(dir)
 	}
 	return w, err
 }
 
-// Private returns a workspace that is a new copy of a source. Close it even after an error.
-func (r *Root) Private(ctx context.Context, source Source) (*Workspace, error) {
+// Private returns a workspace that is a new copy of a source. Those of one lane
+// follow each other at the same paths. Close it even after an error.
+func (r *Root) Private(ctx context.Context, source Source, lane string) (*Workspace, error) {
 	w, err := r.InPlace("")
 	if err != nil {
 		return w, err
 	}
-	w.own, _ = r.fresh("work")
-	if w.Dir, w.source = w.own, source; source == (Source{}) {
-		return w, os.Mkdir(w.Dir, 0o700)
+	w.loan, err = r.temp.Borrow(lane)
+	if w.Dir, w.source = w.loan.Dir, source; err != nil || source == (Source{}) {
+		return w, err
 	}
-	// One level down, it has no other trial beside it.
-	w.Dir = filepath.Join(w.own, "workspace")
 	from, err := r.prepare(ctx, source)
 	if err == nil {
-		err = errors.Join(os.Mkdir(w.own, 0o700), copyTree(from.files, w.Dir, nil))
+		err = copyTree(from.files, w.Dir, nil)
 	}
 	if err == nil {
 		w.files, err = takeSnapshot(w.Dir)
@@ -89,7 +78,7 @@ func (r *Root) Private(ctx context.Context, source Source) (*Workspace, error) {
 }
 
 // IsPrivate reports whether the directory is ours to throw away.
-func (w *Workspace) IsPrivate() bool { return w.own != "" }
+func (w *Workspace) IsPrivate() bool { return w.loan != nil }
 
 // MoveTo keeps a private directory, in a place that does not exist yet.
 func (w *Workspace) MoveTo(dir string) error {
@@ -101,5 +90,8 @@ func (w *Workspace) MoveTo(dir string) error {
 
 // Close removes what the attempt has made. What it cannot remove is left to the root.
 func (w *Workspace) Close() {
-	_, _ = reaper.RemoveAll(w.Scratch), reaper.RemoveAll(w.own)
+	_ = reaper.RemoveAll(w.Scratch)
+	if w.loan != nil {
+		w.loan.Return()
+	}
 }

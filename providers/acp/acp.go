@@ -59,5 +59,5 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
-	return &acpclient.Session{Request: request, Launcher: a.cli.Launcher, Plan: a.Plan}
+	return &acpclient.Session{Request: request, Start: driver.Fresh(a.cli.Launcher, a.Plan, request)}
 }

@@ -34,7 +34,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options: Options{},
 		Project: providers.Ambient{Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", "CLAUDE.local.md", "AGENTS.md"}, Skills: []string{".claude/skills"}},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, ReportsCost: true,
+		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true},
 	}
 }
 
@@ -63,6 +63,7 @@ type agent struct {
 	setup    providers.Setup
 	cli      driver.CLI
 	settings rawjson.Object
+	driver.Pool
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
@@ -115,8 +116,15 @@ func savedBilling(ctx context.Context, cli driver.CLI) providers.Billing {
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
+	if request.SharedProcess {
+		return a.share(request)
+	}
+	return newSession(request, driver.Fresh(a.cli.Launcher, a.Plan, request))
+}
+
+func newSession(request providers.Request, start driver.Starter) *streamjson.Session {
 	return &streamjson.Session{
-		Request: request, Launcher: a.cli.Launcher, Plan: a.Plan, Tools: toolsFor(request),
+		Request: request, Start: start, Tools: toolsFor(request),
 		Frame:   func(prompt string) (string, string) { return streamjson.UserFrame(prompt), "" },
 		Asks:    request.Policy == providers.PolicyAsk,
 		Resumes: !providers.OptionsOf[Options](request).ForkSession,

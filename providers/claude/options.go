@@ -30,6 +30,9 @@ type Options struct {
 // Permissive implements [providers.Options].
 func (o Options) Permissive() []string { return providers.PermissiveIn(o) }
 
+// KeepsSession reports whether the options name a session.
+func (o Options) KeepsSession() bool { return o.SessionID != "" || o.ForkSession || o.ContinueSession }
+
 func (o Options) args() []string {
 	var args []string
 	add := func(when bool, arg string) {

@@ -42,7 +42,9 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	plan := a.cli.Plan(request, "--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
 		"--include-partial-messages", "--strict-mcp-config")
 	plan.Command.Interrupt = true // after SIGINT, unlike SIGTERM, it still reports what it spent
-	plan.Stdin = streamjson.UserFrame(request.Prompt)
+	if !request.SharedProcess {
+		plan.Stdin = streamjson.UserFrame(request.Prompt)
+	}
 	settings, options := slices.Clone(a.settings), providers.OptionsOf[Options](request)
 
 	if err := a.planPolicy(&plan, &settings, request); err != nil {
@@ -151,6 +153,10 @@ func deniedVariables(env providers.Env) string {
 	return rawjson.Array(rules...)
 }
 
+func serversOf(request providers.Request) string {
+	return driver.Servers(request, `{"type":"http","url":URL,"alwaysLoad":true,"timeout":TIMEOUT}`)
+}
+
 // planContext gives the model its system prompt, MCP servers and skills.
 func planContext(plan *providers.Plan, settings *rawjson.Object, request providers.Request) {
 	if request.SystemPrompt != "" {
@@ -160,9 +166,8 @@ func planContext(plan *providers.Plan, settings *rawjson.Object, request provide
 		}
 		plan.Arg(flag + plan.Write(request.Scratch, "system-prompt.md", request.SystemPrompt))
 	}
-	if len(request.MCPServers) > 0 {
-		servers := driver.Servers(request, `{"type":"http","url":URL,"alwaysLoad":true,"timeout":TIMEOUT}`)
-		plan.Arg("--mcp-config=" + plan.Write(request.Scratch, "mcp.json", `{"mcpServers":`+servers+`}`))
+	if len(request.MCPServers) > 0 && !request.SharedProcess {
+		plan.Arg("--mcp-config=" + plan.Write(request.Scratch, "mcp.json", `{"mcpServers":`+serversOf(request)+`}`))
 	}
 	if len(request.Skills) == 0 {
 		// A release that does not know client_composed would inline @path. The list of skills is an attachment too.

@@ -47,7 +47,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options: Options{},
 		Project: providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: skillDirs},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true,
+		CountsTokens: true, Sharing: &providers.Sharing{},
 	}
 }
 
@@ -85,6 +85,7 @@ type agent struct {
 	install string
 	// noSandbox is why Codex cannot confine a command here.
 	noSandbox error
+	driver.Pool
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
@@ -147,15 +148,17 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
-	if request.Policy == providers.PolicyAsk { // only the app server can ask
-		return &serverSession{agent: a, request: request}
+	if request.SharedProcess {
+		return a.share(request)
+	} else if usesServer(request) {
+		return &serverSession{agent: a, request: request, home: homeOf(request)}
 	}
 	return driver.OneShot(request, func(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
 		plan, err := a.plan(turn)
 		if err != nil {
 			return providers.Result{}, err
 		}
-		files := newRollouts(request)
+		files := newRollouts(homeOf(request), request.Policy)
 		result, err := driver.RunOnce(ctx, a.cli.Launcher, plan, request, withRollouts{newDecoder(), files}, emit)
 		if turn.Resume != "" {
 			result.Usage = nil // it is the whole session's

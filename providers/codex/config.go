@@ -16,50 +16,66 @@ var switchedOff = []string{
 	"unbounded_connection_retries", // waits for the network for ever
 }
 
-// jobConfig is the config.toml of an attempt.
+// jobConfig is the config.toml of a process.
 type jobConfig struct {
 	carriedConfig
-	DeveloperInstructions string `toml:"developer_instructions,omitempty"`
-	Instructions          string `toml:"instructions,omitempty"`
+	threadConfig
+	Features  map[string]bool `toml:"features"`
+	Analytics toggle          `toml:"analytics"` // costs 5 s a run when its endpoint is out of reach
+}
 
-	Features  map[string]bool    `toml:"features"`
-	Analytics toggle             `toml:"analytics"` // costs 5 s a run when its endpoint is out of reach
-	Skills    skills             `toml:"skills"`
-	Servers   map[string]server  `toml:"mcp_servers,omitempty"`
-	Projects  map[string]project `toml:"projects,omitempty"`
+// threadConfig is the part that a shared process is given with each conversation.
+type threadConfig struct {
+	DeveloperInstructions string             `toml:"developer_instructions,omitempty" json:"developer_instructions,omitempty"`
+	Instructions          string             `toml:"instructions,omitempty" json:"instructions,omitempty"`
+	Skills                skills             `toml:"skills" json:"skills"`
+	Servers               map[string]server  `toml:"mcp_servers,omitempty" json:"mcp_servers,omitempty"`
+	Projects              map[string]project `toml:"projects,omitempty" json:"projects,omitempty"`
 }
 
 type project struct {
-	Trust string `toml:"trust_level"`
+	Trust string `toml:"trust_level" json:"trust_level"`
 }
 
 type server struct {
-	URL string `toml:"url"`
+	URL string `toml:"url" json:"url"`
 	// Required makes Codex wait for it.
-	Required bool   `toml:"required"`
-	Approval string `toml:"default_tools_approval_mode"`
-	Timeout  int    `toml:"tool_timeout_sec"`
+	Required bool   `toml:"required" json:"required"`
+	Approval string `toml:"default_tools_approval_mode" json:"default_tools_approval_mode"`
+	Timeout  int    `toml:"tool_timeout_sec" json:"tool_timeout_sec"`
 	// OmitFrom keeps its tools from being left out of the request until they are searched for.
-	OmitFrom []string `toml:"omit_tools_from"`
+	OmitFrom []string `toml:"omit_tools_from" json:"omit_tools_from"`
 }
 
 type toggle struct {
-	Enabled bool `toml:"enabled"`
+	Enabled bool `toml:"enabled" json:"enabled"`
 }
 
 type skills struct {
-	IncludeInstructions bool        `toml:"include_instructions"`
-	Bundled             toggle      `toml:"bundled"`
-	Config              []skillRule `toml:"config,omitempty"`
+	IncludeInstructions bool        `toml:"include_instructions" json:"include_instructions"`
+	Bundled             toggle      `toml:"bundled" json:"bundled"`
+	Config              []skillRule `toml:"config,omitempty" json:"config,omitempty"`
 }
 
 type skillRule struct {
-	Path    string `toml:"path"`
-	Enabled bool   `toml:"enabled"`
+	Path    string `toml:"path" json:"path"`
+	Enabled bool   `toml:"enabled" json:"enabled"`
 }
 
 func (a *agent) config(request providers.Request) (string, error) {
-	config := jobConfig{carriedConfig: a.user.config, Features: map[string]bool{}, Servers: map[string]server{}}
+	config := jobConfig{carriedConfig: a.user.config, Features: map[string]bool{}}
+	if !request.SharedProcess {
+		config.threadConfig = a.threadConfig(request)
+	}
+	for _, feature := range switchedOff {
+		config.Features[feature] = false
+	}
+	text, err := toml.Marshal(config)
+	return string(text), err
+}
+
+func (a *agent) threadConfig(request providers.Request) threadConfig {
+	config := threadConfig{Servers: map[string]server{}}
 	config.Skills = skills{IncludeInstructions: len(request.Skills) > 0, Config: a.ambientSkills(request)}
 	if !request.Policy.Unrestricted() { // the app server would trust a directory that it may write to, and run its servers
 		config.Projects = map[string]project{}
@@ -74,16 +90,12 @@ func (a *agent) config(request providers.Request) (string, error) {
 	for name, s := range request.MCPServers {
 		config.Servers[name] = server{URL: s.URL, Required: true, OmitFrom: []string{"deferred"}, Approval: approval, Timeout: int(driver.ToolPatience.Seconds())}
 	}
-	for _, feature := range switchedOff {
-		config.Features[feature] = false
-	}
 	if request.ReplaceSystemPrompt {
 		config.Instructions = request.SystemPrompt
 	} else {
 		config.DeveloperInstructions = request.SystemPrompt
 	}
-	text, err := toml.Marshal(config)
-	return string(text), err
+	return config
 }
 
 var skillDirs = []string{".agents/skills", ".codex/skills"}

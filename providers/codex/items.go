@@ -13,12 +13,13 @@ import (
 
 // item is a step of a turn. "codex exec" spells its names in snake case, and the app server in camel case.
 type item struct {
-	ID      string `json:"id"`
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Text    string `json:"text"`
-	Phase   string `json:"phase"`
-	Message string `json:"message"`
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Status   string `json:"status"`
+	Text     string `json:"text"`
+	Activity string `json:"kind"`
+	Phase    string `json:"phase"`
+	Message  string `json:"message"`
 
 	Command      string          `json:"command"`
 	Output       string          `json:"aggregated_output"`
@@ -52,13 +53,19 @@ func (it item) use() providers.Event {
 		use.Tool, use.Input = "mcp__"+it.Server+"__"+it.Tool, it.Arguments
 	case "websearch":
 		use.Tool, use.Input = "web_search", input("query", rawjson.Quote(it.Query))
-	case "collabtoolcall":
-		use.Tool, use.Input, use.Subagent = it.Tool, input("prompt", rawjson.Quote(it.Prompt)), it.Tool == "spawn_agent"
+	case "collabtoolcall", "collabagenttoolcall":
+		use.Tool = strings.ToLower(capital.ReplaceAllString(it.Tool, "_$0"))
+		use.Input, use.Subagent = input("prompt", rawjson.Quote(it.Prompt)), use.Tool == "spawn_agent"
+	case "subagentactivity":
+		if it.Activity == "started" {
+			use.Tool, use.Input, use.Subagent = "spawn_agent", input("prompt", `""`), true
+		}
 	}
 	return use
 }
 
 var (
+	capital  = regexp.MustCompile(`[A-Z]`)
 	rerouted = regexp.MustCompile(`^model rerouted: \S+ -> (\S+)`)
 	refusals = []string{"requires approval", "user rejected", "user cancelled", "Read-only file system"}
 )

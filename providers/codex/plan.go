@@ -13,6 +13,11 @@ import (
 
 func homeOf(request providers.Request) string { return filepath.Join(request.Scratch, "codex") }
 
+// usesServer is true where only the app server will do.
+func usesServer(request providers.Request) bool {
+	return request.Policy == providers.PolicyAsk || request.SharedProcess
+}
+
 func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	request := turn.Request
 	if request.Session != "" { // a session keeps the instructions that it began with
@@ -22,6 +27,9 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	if turn.Resume != "" && !driver.IsUUID(turn.Resume) {
 		return providers.Plan{}, driver.SessionNotFound(turn.Resume)
 	}
+	if request.SharedProcess {
+		request = driver.Apart(request)
+	}
 	plan := a.cli.Plan(request)
 	if err := a.planHome(&plan, request); err != nil {
 		return plan, err
@@ -30,7 +38,10 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	if request.Model.Effort != "" {
 		policy = append(policy, "-c", "model_reasoning_effort="+quote(request.Model.Effort))
 	}
-	if err != nil || request.Policy == providers.PolicyAsk {
+	if request.SharedProcess { // or the commands of a conversation would run on for a minute after it
+		policy = append(policy, "-c", "thread_unload_delay_secs=0")
+	}
+	if err != nil || usesServer(request) {
 		plan.Arg(append([]string{"app-server"}, policy...)...)
 		return plan, err
 	}
@@ -68,7 +79,7 @@ func (a *agent) planHome(plan *providers.Plan, request providers.Request) error 
 	driver.LinkFile(plan, home, filepath.Join(a.user.dir, ".env"))
 	if key := a.cli.Env.Get(apiKeyVariable); key == "" {
 		driver.LinkFile(plan, home, filepath.Join(a.user.dir, loginFile))
-	} else if request.Policy == providers.PolicyAsk { // the app server ignores the variable
+	} else if usesServer(request) { // the app server ignores the variable
 		plan.Write(home, loginFile, `{"auth_mode":"apikey","OPENAI_API_KEY":`+rawjson.Quote(key)+`}`)
 	}
 	if request.Keeps() {
@@ -88,20 +99,15 @@ func (a *agent) policyArgs(request providers.Request) ([]string, error) {
 		return append(args, providers.OptionsOf[Options](request).args(request.Policy)...), nil
 	}
 
-	// A permissions profile, unlike the read-only sandbox, also hides the files outside it.
-	paths := []string{`":minimal"="read"`, quote(a.install) + `="read"`}
-	if len(request.Skills) > 0 {
-		paths = append(paths, quote(filepath.Join(homeOf(request), "skills"))+`="read"`)
+	var paths []string
+	for _, path := range a.visiblePaths(request, homeOf(request)) {
+		paths = append(paths, quote(path.Key)+"="+path.Value)
 	}
 	approval, search := `"never"`, `"disabled"`
 	switch request.Policy {
-	case providers.PolicyReadOnly:
-		paths = append(paths, quote(request.Dir)+`="read"`)
+	case providers.PolicyReadOnly, providers.PolicyEdit, providers.PolicyWorkspaceWrite:
 	case providers.PolicyAsk:
 		args = append(args, "--disable=view_image") // it never asks
-		fallthrough
-	case providers.PolicyEdit, providers.PolicyWorkspaceWrite:
-		paths = append(paths, quote(request.Dir)+`="write"`, quote(driver.TempOf(request))+`="write"`)
 	case providers.PolicyWeb:
 		search = `"live"`
 		fallthrough
@@ -121,13 +127,29 @@ func (a *agent) policyArgs(request providers.Request) ([]string, error) {
 	), nil
 }
 
+// visiblePaths are those of a permissions profile which, unlike the read-only sandbox, also hides the files outside it.
+func (a *agent) visiblePaths(request providers.Request, home string) rawjson.Object {
+	const read, write = `"read"`, `"write"`
+	paths := rawjson.Object{{Key: ":minimal", Value: read}, {Key: a.install, Value: read}}
+	if len(request.Skills) > 0 {
+		paths.Set(filepath.Join(home, "skills"), read)
+	}
+	if request.Policy == providers.PolicyReadOnly {
+		paths.Set(request.Dir, read)
+	} else if request.Policy.ReadsFiles() {
+		paths.Set(request.Dir, write)
+		paths.Set(driver.TempOf(request), write)
+	}
+	return paths
+}
+
 func (o Options) args(policy providers.Policy) []string {
 	if policy == providers.PolicyFull {
 		o.SandboxMode, o.ApprovalPolicy = cmp.Or(o.SandboxMode, "danger-full-access"), cmp.Or(o.ApprovalPolicy, "never")
 	}
 	var args []string
 	if o.SandboxMode != "" {
-		args = append(args, "--sandbox="+o.SandboxMode)
+		args = append(args, "-c", "sandbox_mode="+quote(o.SandboxMode))
 	}
 	if o.ApprovalPolicy != "" {
 		args = append(args, "-c", "approval_policy="+quote(o.ApprovalPolicy))

@@ -1,13 +1,11 @@
 package codex
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
-	"io"
 	"io/fs"
-	"math"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -21,10 +19,13 @@ import (
 // rollouts reads a session's own files for what the event stream leaves out: the model, the
 // calls that the sandbox refused, and the usage of one turn alone, with that of its sub-agents.
 type rollouts struct {
+	home  string
 	files fs.FS
 	since time.Time
 	own   string
-	read  map[string]int64 // bytes, by path
+	// delegates says that there may be sub-agents, with files of their own.
+	delegates bool
+	read      map[string]int64 // bytes, by path
 
 	counted map[string]bool // a sub-agent's file may repeat its parent's responses
 	asked   string
@@ -33,8 +34,8 @@ type rollouts struct {
 	unreported string
 }
 
-func newRollouts(request providers.Request) *rollouts {
-	return &rollouts{files: os.DirFS(homeOf(request)), since: time.Now().Truncate(time.Millisecond), read: map[string]int64{}, counted: map[string]bool{}}
+func newRollouts(home string, policy providers.Policy) *rollouts {
+	return &rollouts{home: home, files: os.DirFS(home), delegates: policy.Unrestricted(), since: time.Now().Truncate(time.Millisecond), read: map[string]int64{}, counted: map[string]bool{}}
 }
 
 // catchUp reads what has been added to the session's file.
@@ -52,7 +53,10 @@ func (r *rollouts) catchUp(session string, emit func(providers.Event)) {
 // complete fills in a turn's result, even one that did not complete.
 func (r *rollouts) complete(result *providers.Result, emit func(providers.Event)) {
 	r.catchUp(result.SessionID, emit)
-	paths, _ := fs.Glob(r.files, "sessions/*/*/*/rollout-*.jsonl")
+	var paths []string
+	if r.delegates {
+		paths, _ = fs.Glob(r.files, "sessions/*/*/*/rollout-*.jsonl")
+	}
 	for _, path := range paths {
 		// File times are coarser than the clock.
 		if info, err := fs.Stat(r.files, path); err == nil && r.own != "" && info.ModTime().After(r.since.Add(-2*time.Second)) {
@@ -68,22 +72,16 @@ func (r *rollouts) complete(result *providers.Result, emit func(providers.Event)
 }
 
 func (r *rollouts) follow(path, session string, emit func(providers.Event)) {
-	file, err := r.files.Open(path)
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	for lines := bufio.NewReader(io.NewSectionReader(file.(io.ReaderAt), r.read[path], math.MaxInt64)); ; {
-		text, err := lines.ReadString('\n')
-		line := gjson.Parse(text)
-		if err != nil || r.read[path] == 0 && path != r.own && line.Get("payload.session_id").Str != session {
-			return
+	offset := r.read[path]
+	for line := range driver.Appended(filepath.Join(r.home, path), &offset) {
+		if offset == 0 && path != r.own && line.Get("payload.session_id").Str != session {
+			break
 		}
-		r.read[path] += int64(len(text))
 		if !line.Get("timestamp").Time().Before(r.since) {
 			r.take(line.Get("type").Str, line.Get("payload"), path == r.own, emit)
 		}
 	}
+	r.read[path] = offset
 }
 
 func (r *rollouts) take(kind string, payload gjson.Result, own bool, emit func(providers.Event)) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"reflect"
 	"strings"
 
@@ -19,13 +20,15 @@ import (
 // serverSession is a conversation with "codex app-server", which speaks JSON-RPC.
 type serverSession struct {
 	*agent
-	request providers.Request
-	peer    driver.Peer
-	thread  string
+	request      providers.Request
+	peer         driver.Peer
+	home, thread string
+	// turn is the id of one that has not ended.
+	turn string
 }
 
 func (s *serverSession) Turn(ctx context.Context, prompt string, emit func(providers.Event)) (providers.Result, error) {
-	files := newRollouts(s.request)
+	files := newRollouts(s.home, s.request.Policy)
 	var images []string
 	if s.peer.Process == nil {
 		if err := s.start(ctx); err != nil {
@@ -50,28 +53,30 @@ func (s *serverSession) Turn(ctx context.Context, prompt string, emit func(provi
 
 	d := &serverDecoder{items: newItems(), request: s.peer.Request("turn/start", params.String())}
 	d.result.SessionID = s.thread
+	if s.request.Policy != providers.PolicyAsk { // there, each refusal is ours
+		d.files = files
+	}
 	result, err := driver.ReadTurn(ctx, s.peer.Process, s.request, d, emit, func(m *driver.RPC) bool {
 		if m.IsRequest() {
 			s.peer.Reply(m, s.answer(ctx, m, d))
 		}
 		return d.ended
 	})
+	if s.turn = d.turn; d.ended {
+		s.turn = ""
+	}
 	files.complete(&result, func(providers.Event) {})
 	return result, err
 }
 
 func (s *serverSession) start(ctx context.Context) error {
-	plan, err := s.Plan(s.request)
-	if err != nil {
+	method, params := "thread/start", rawjson.ParseObject(`{"approvalPolicy":"never","approvalsReviewer":"user","cwd":`+rawjson.Quote(s.request.Dir)+`}`)
+	if err := s.connect(ctx, &params); err != nil {
 		return err
 	}
-	s.peer.Process = driver.Start(ctx, s.cli.Launcher, plan, s.request)
-	if _, err := s.peer.Call("initialize", `{"clientInfo":{"name":"agentbatch","version":"1"}}`); err != nil {
-		return err
+	if s.request.Policy == providers.PolicyAsk {
+		params.Set("approvalPolicy", `"untrusted"`)
 	}
-	s.peer.Notify("initialized")
-
-	method, params := "thread/start", rawjson.ParseObject(`{"approvalPolicy":"untrusted","approvalsReviewer":"user","cwd":`+rawjson.Quote(s.request.Dir)+`}`)
 	if s.request.Model.Name != "" {
 		params.Set("model", rawjson.Quote(s.request.Model.Name))
 	}
@@ -83,7 +88,28 @@ func (s *serverSession) start(ctx context.Context) error {
 	if refusal, ok := errors.AsType[*driver.RPCError](err); ok {
 		return providers.Errorf(driver.Classify(refusal.Message, startupPhrases, providers.KindSetup), "%v", refusal)
 	}
-	s.thread = opened.Get("thread.id").Str
+	if s.thread = opened.Get("thread.id").Str; err == nil {
+		s.peer.Seat.Listen(s.thread)
+	}
+	return err
+}
+
+// connect adds to a thread's parameters what the process has not been told.
+func (s *serverSession) connect(ctx context.Context, params *rawjson.Object) (err error) {
+	if s.peer.Seat != nil {
+		s.peer.Process = s.peer.Seat.Connect(ctx)
+		params.Set("config", s.overrides())
+		return os.MkdirAll(driver.TempOf(s.request), 0o700)
+	}
+	if s.peer.Process, err = driver.Fresh(s.cli.Launcher, s.Plan, s.request)(ctx); err != nil {
+		return err
+	}
+	return initialize(&s.peer)
+}
+
+func initialize(peer *driver.Peer) error {
+	_, err := peer.Call("initialize", `{"clientInfo":{"name":"agentbatch","version":"1"}}`)
+	peer.Notify("initialized", "")
 	return err
 }
 
@@ -109,6 +135,8 @@ func (s *serverSession) Close() providers.Exit { return s.peer.Process.Close() }
 type serverDecoder struct {
 	items
 	request int
+	turn    string
+	files   *rollouts
 	ended   bool
 	failure *providers.Error
 }
@@ -129,7 +157,14 @@ func (d *serverDecoder) Decode(m *driver.RPC, emit func(providers.Event)) *provi
 	if m.Answers(d.request) && m.Error != nil {
 		d.ended, d.failure = true, providers.Errorf(providers.KindInvalidRequest, "%v", m.Error)
 	}
+	if d.files != nil && (m.Method == "item/started" || m.Method == "turn/completed") {
+		d.files.catchUp(d.result.SessionID, emit)
+	}
 	switch params := gjson.ParseBytes(m.Params); m.Method {
+	case "turn/started":
+		d.turn = params.Get("turn.id").Str
+	case "model/rerouted":
+		d.result.Model = params.Get("toModel").Str
 	case "item/started", "item/completed":
 		var it item
 		_ = json.Unmarshal([]byte(params.Get("item").Raw), &it) // a field of another type belongs to an item that we pass over

@@ -97,12 +97,15 @@ func (d *decoder) toolResult(r *record, emit func(providers.Event)) *providers.E
 		end.Kind, end.Failed = providers.EventDenial, false
 	}
 	emit(end)
-	tool, allowed := d.tools[r.CallID], toolsFor(d.request)
-	isMCP := len(d.request.MCPServers) > 0 && strings.HasPrefix(tool, "mcp_")
-	if r.Status == "success" && allowed != nil && !isMCP && !slices.Contains(allowed, tool) {
+	if tool := d.tools[r.CallID]; r.Status == "success" && !allows(d.request, tool) {
 		return driver.PolicyBreach(tool)
 	}
 	return nil
+}
+
+func allows(request providers.Request, tool string) bool {
+	allowed := toolsFor(request)
+	return allowed == nil || slices.Contains(allowed, tool) || len(request.MCPServers) > 0 && strings.HasPrefix(tool, "mcp_")
 }
 
 // The exit code is the CLI's own, or an HTTP status less 256.
@@ -117,6 +120,10 @@ var phrases = []driver.Phrase{
 	{Words: "terminalquotaerror", Kind: providers.KindUsageLimit},
 	{Words: "daily quota", Kind: providers.KindUsageLimit},
 	{Words: "api key not valid", Kind: providers.KindAuth},
+}
+
+func notSent() *providers.Error {
+	return providers.Errorf(providers.KindInvalidRequest, "the CLI sent no request, as it does when the prompt is too long for the model")
 }
 
 func (d *decoder) Done() bool { return d.final != nil }
@@ -150,7 +157,7 @@ func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.E
 	case d.final.Status != "success":
 		return d.result, providers.Errorf(driver.Classify(message+exit.StderrTail, phrases, cmp.Or(kind, providers.KindServer)), "%s", message)
 	case len(d.final.Stats.Models) == 0 && d.text.Len() == 0:
-		return d.result, providers.Errorf(providers.KindInvalidRequest, "the CLI sent no request, as it does when the prompt is too long for the model")
+		return d.result, notSent()
 	}
 	d.result.Text = d.text.String()
 	return d.result, nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
-	"github.com/agentbatch/agentbatch/providers/internal/acpclient"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
@@ -50,6 +49,10 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project:  providers.Ambient{Instructions: []string{"GEMINI.md"}, Skills: skillDirs},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 		CountsTokens: true, QuotaByModel: true,
+		Sharing: &providers.Sharing{HidesToolFailures: true, NotUnder: map[providers.Policy]string{
+			providers.PolicyNative: "it would offer the tools that need a person's approval",
+			providers.PolicyFull:   "it would not count what its sub-agents use",
+		}},
 	}
 }
 
@@ -76,6 +79,7 @@ type agent struct {
 	home, model string
 	auth        rawjson.Object
 	billing     providers.Billing
+	driver.Pool
 }
 
 func (a *agent) chooseAuth(setup providers.Setup) error {
@@ -110,10 +114,8 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
-	if request.Policy == providers.PolicyAsk { // only this protocol can ask
-		plain := request
-		plain.SystemPrompt, plain.Model = "", providers.Model{} // the plan has them
-		return &acpclient.Session{Request: plain, Launcher: a.cli.Launcher, Plan: func(providers.Request) (providers.Plan, error) { return a.Plan(request) }}
+	if speaksACP(request) {
+		return a.openACP(request)
 	}
 	return driver.OneShot(request, func(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
 		plan, err := a.plan(turn)

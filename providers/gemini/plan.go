@@ -22,7 +22,7 @@ const (
 	readTools = "read_file list_directory glob grep_search"
 )
 
-// preload keeps the project's GEMINI.md files out, for which there is no setting.
+// preload keeps the project's GEMINI.md files and settings out, for which there is no setting.
 //
 //go:embed preload.cjs
 var preload string
@@ -47,10 +47,16 @@ func toolsFor(request providers.Request) []string {
 	return tools
 }
 
+func homeIn(scratch string) string { return filepath.Join(scratch, "home", ".gemini") }
+
 func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	request, options := turn.Request, providers.OptionsOf[Options](turn.Request)
+	hidden := hiddenSkills(request)
 	plan := a.cli.Plan(request)
-	if request.Policy == providers.PolicyAsk {
+	if request.SharedProcess {
+		plan = a.cli.PlanApart(&request)
+	}
+	if speaksACP(request) {
 		plan.Arg("--acp")
 	} else {
 		if err := planPrompt(&plan, turn); err != nil {
@@ -60,7 +66,7 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	// This trusts the directory only after its settings and hooks have been passed over.
 	plan.Arg("--skip-trust")
 
-	home, own := filepath.Join(request.Scratch, "home", ".gemini"), filepath.Join(a.home, ".gemini")
+	home, own := homeIn(request.Scratch), filepath.Join(a.home, ".gemini")
 	plan.Setenv("GEMINI_CLI_HOME", filepath.Dir(home))
 	for _, name := range []string{loginFile, "google_accounts.json", "gemini-credentials.json"} {
 		driver.LinkFile(&plan, home, filepath.Join(own, name))
@@ -68,7 +74,7 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	if request.Keeps() {
 		driver.LinkDir(&plan, home, filepath.Join(own, "tmp"))
 	}
-	plan.Write(home, "settings.json", a.settings(request).String())
+	plan.Write(home, "settings.json", a.settings(request, hidden).String())
 	driver.PlanSystemPrompt(&plan, request, home, "GEMINI.md", "GEMINI_SYSTEM_MD")
 	driver.CopySkills(&plan, filepath.Join(home, "skills"), request)
 	plan.Setenv("NODE_OPTIONS", strings.TrimSpace(a.cli.Env.Get("NODE_OPTIONS")+" --require="+rawjson.Quote(plan.Write(home, "preload.cjs", preload))))
@@ -122,19 +128,27 @@ func expands(request providers.Request, word string) bool {
 	return err == nil
 }
 
-func (a *agent) settings(request providers.Request) rawjson.Object {
+func (a *agent) settings(request providers.Request, hiddenSkills []string) rawjson.Object {
 	settings := rawjson.ParseObject(ownSettings)
 	settings.Set("security", `{"auth":`+a.auth.String()+`}`)
 	if a.model != "" {
 		settings.Set("model", `{"name":`+rawjson.Quote(a.model)+`}`)
 	}
-	if request.Policy != providers.PolicyAsk { // there, the protocol brings them
+	if !speaksACP(request) { // there, the protocol brings them
 		settings.Set("mcpServers", driver.Servers(request, `{"type":"http","url":URL,"timeout":TIMEOUT}`))
 	}
 	if !request.Policy.Unrestricted() {
 		settings.Set("experimental", `{"enableAgents":false}`)
 	}
+	settings.Set("skills", fmt.Sprintf(`{"enabled":%t,"disabled":%s}`, len(request.Skills) > 0, rawjson.Strings(hiddenSkills...)))
+	return settings
+}
 
+// hiddenSkills names those that the CLI would offer beside the request's own.
+func hiddenSkills(request providers.Request) []string {
+	if len(request.Skills) == 0 {
+		return nil
+	}
 	hidden := []string{"skill-creator", "antigravity-support"} // built in
 	for _, skill := range providers.FindSkills(driver.Under(request.Dir, skillDirs...)...) {
 		hidden = append(hidden, driver.SkillName(skill))
@@ -142,8 +156,7 @@ func (a *agent) settings(request providers.Request) rawjson.Object {
 	for _, skill := range request.Skills {
 		hidden = slices.DeleteFunc(hidden, func(name string) bool { return name == driver.SkillName(skill) })
 	}
-	settings.Set("skills", fmt.Sprintf(`{"enabled":%t,"disabled":%s}`, len(request.Skills) > 0, rawjson.Strings(hidden...)))
-	return settings
+	return hidden
 }
 
 // policyRules returns a file for the CLI's policy engine.

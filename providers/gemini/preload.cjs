@@ -9,6 +9,13 @@ fs.promises.access = (file, mode) => {
   const ambient = mode === fs.constants.R_OK && path.basename(name) === "GEMINI.md" && path.dirname(name) !== __dirname
   return ambient ? Promise.reject(new Error("not inherited")) : access(file, mode)
 }
+
+// Over ACP, it reads a project's settings for each session, when it has already been told to trust the directory.
+const existsSync = fs.existsSync
+fs.existsSync = (file) => {
+  const name = String(file)
+  return (!/[\\/]\.gemini[\\/](settings\.json|\.env|policies)$/.test(name) || path.dirname(name) === __dirname) && existsSync(file)
+}
 require("node:module").syncBuiltinESMExports()
 
 // The agent's own commands are left alone.

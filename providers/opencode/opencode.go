@@ -3,6 +3,7 @@ package opencode
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: []string{".opencode/skills", ".agents/skills"}},
 		MCP:      true, Skills: true, Sessions: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, ReportsCost: true,
+		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true},
 	}
 }
 
@@ -56,12 +57,15 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 		"OPENCODE_DISABLE_AUTOUPDATE":     "1",
 		"OPENCODE_DISABLE_FILEWATCHER":    "1",
 	})
-	return &agent{cli: cli, user: user}, nil
+	return &agent{cli: cli, user: user, password: rand.Text()}, nil
 }
 
 type agent struct {
 	cli  driver.CLI
 	user userConfig
+	// password keeps this machine's other users from a shared process.
+	password string
+	driver.Pool
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
@@ -89,6 +93,9 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
+	if request.SharedProcess {
+		return a.share(request)
+	}
 	return driver.OneShot(request, func(ctx context.Context, turn driver.Turn, emit func(providers.Event)) (providers.Result, error) {
 		plan, err := a.plan(turn)
 		if err != nil {

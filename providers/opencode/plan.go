@@ -14,6 +14,8 @@ import (
 
 const (
 	agentName = "agentbatch"
+	// title keeps it from asking the model for one.
+	title = "agentbatch"
 	// ownConfig turns compaction off, which would send the model a summary in place of a long prompt.
 	ownConfig = `{"compaction":{"auto":false},"snapshots":false,"share":"disabled","lsp":false,"formatter":false}`
 )
@@ -32,11 +34,10 @@ var toolsByPolicy = map[providers.Policy]string{
 
 // job is what the plugin is told.
 type job struct {
-	Agent     string `json:"agent"`
-	Directory string `json:"directory"`
-	Records   string `json:"records"`
-	System    string `json:"system,omitempty"`
-	Resumes   bool   `json:"resumes"`
+	Agent  string `json:"agent"`
+	System string `json:"system,omitempty"`
+	// Run is nil in a shared process.
+	Run *run `json:"run"`
 	// Confined takes away all but the Tools, and keeps those to the directory. Unbounded never says no.
 	Confined  bool     `json:"confined"`
 	Unbounded bool     `json:"unbounded"`
@@ -46,20 +47,21 @@ type job struct {
 	Skills  string         `json:"skills"`
 }
 
+// run is the one conversation of a process.
+type run struct {
+	Directory string `json:"directory"`
+	Records   string `json:"records"`
+	Resumes   bool   `json:"resumes"`
+}
+
 func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	request := turn.Request
-	// Without a title, it asks the model for one.
-	plan := a.cli.Plan(request, "run", "--standalone", "--format=json", "--title=agentbatch", "--agent="+agentName)
-	plan.Stdin = request.Prompt
-
-	// The default model is named too, because one that is out of reach would silently give way to another.
-	model := a.user.model
-	if request.Model.Name != "" {
-		model = strings.TrimSuffix(request.Model.Name+"#"+request.Model.Effort, "#")
-	} else if model == "" {
-		plan.Setenv("OPENCODE_DISABLE_FREE_MODELS", "1") // a missing login must not send prompts to a hosted model
+	if request.SharedProcess {
+		return a.planServer(driver.Apart(request))
 	}
-	if model != "" {
+	plan := a.cli.Plan(request, "run", "--standalone", "--format=json", "--title="+title, "--agent="+agentName)
+	plan.Stdin = request.Prompt
+	if model := a.modelOf(request); model != "" {
 		plan.Arg("--model=" + model)
 	}
 	if turn.Resume != "" {
@@ -69,10 +71,25 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 		plan.Arg("--session=" + turn.Resume)
 	}
 	plan.Arg(providers.OptionsOf[providers.RawOptions](request).Args...)
+	err := a.planConfig(&plan, request, &run{Directory: request.Dir, Records: plan.Command.OutputFile, Resumes: turn.Resume != ""})
+	return plan, err
+}
 
+// modelOf names the default too, because one that is out of reach would silently give way to another.
+func (a *agent) modelOf(request providers.Request) string {
+	if request.Model.Name == "" {
+		return a.user.model
+	}
+	return strings.TrimSuffix(request.Model.Name+"#"+request.Model.Effort, "#")
+}
+
+func (a *agent) planConfig(plan *providers.Plan, request providers.Request, only *run) error {
+	if a.modelOf(request) == "" {
+		plan.Setenv("OPENCODE_DISABLE_FREE_MODELS", "1") // a missing login must not send prompts to a hosted model
+	}
 	dir := filepath.Join(request.Scratch, "opencode")
 	j := job{
-		Agent: agentName, Directory: request.Dir, Records: plan.Command.OutputFile, Resumes: turn.Resume != "",
+		Agent: agentName, Run: only,
 		Confined: !request.Policy.Unrestricted(), Unbounded: request.Policy == providers.PolicyFull,
 		Tools: strings.Fields(toolsByPolicy[request.Policy]), Servers: map[string]int{}, Skills: filepath.Join(dir, "skills"),
 	}
@@ -80,7 +97,9 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 		j.Servers[name] = len(server.Include)
 	}
 	config := a.user.carried.Merge(rawjson.ParseObject(ownConfig))
-	config.Set("mcp", `{"servers":`+driver.Servers(request, `{"type":"remote","url":URL,"oauth":false,"codemode":false}`)+`}`)
+	if only != nil {
+		config.Set("mcp", `{"servers":`+serversOf(request)+`}`)
+	}
 	if request.ReplaceSystemPrompt {
 		j.System = request.SystemPrompt
 	} else if request.SystemPrompt != "" {
@@ -91,12 +110,16 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 		rules = append(rules, `{"action":"skill.use","effect":"allow","resource":`+rawjson.Quote(filepath.Base(skill))+`}`)
 	}
 	config.Set("policies", rawjson.Array(rules...))
-	driver.CopySkills(&plan, j.Skills, request)
+	driver.CopySkills(plan, j.Skills, request)
 
 	told, err := json.Marshal(j)
 	plan.Setenv("OPENCODE_CONFIG_DIR", dir)
 	plan.Write(dir, "opencode.json", config.String())
 	plan.Write(dir, "job.json", string(told))
 	plan.Write(dir, filepath.Join("plugins", "agentbatch.js"), plugin)
-	return plan, err
+	return err
+}
+
+func serversOf(request providers.Request) string {
+	return driver.Servers(request, `{"type":"remote","url":URL,"oauth":false,"codemode":false}`)
 }

@@ -1,4 +1,4 @@
-// Runs inside OpenCode, for one turn. It defines the agent last, so that if
+// Runs inside OpenCode, once for each directory. It defines the agent last, so that if
 // anything here fails, the run ends with "Agent not found" and not unconfined.
 import { appendFileSync, existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs"
 import { homedir } from "node:os"
@@ -10,7 +10,7 @@ const hasSkills = existsSync(job.skills)
 let mainSession
 
 function report(record) {
-  appendFileSync(job.records, JSON.stringify(record) + "\n")
+  if (job.run) appendFileSync(job.run.records, JSON.stringify(record) + "\n")
 }
 
 function fail(type, message) {
@@ -43,42 +43,42 @@ const isAllowed = (tool) => (tool === "skill" ? hasSkills : !job.confined || job
 // lacking returns a server whose tools are not all there.
 const lacking = (tools) => servers.find((server) => tools.filter((tool) => isOf(server, tool)).length < job.servers[server])
 
-function confine(call) {
+function confine(directory, call) {
   if (!isAllowed(call.tool)) throw new Error(`Permission denied: ${call.tool}`)
   if (isMCP(call.tool)) return
   if (typeof call.input !== "object") throw new Error("The input must be an object")
   const reads = ["read", "glob", "grep"].includes(call.tool)
   for (const asked of pathsOf(call)) {
     if (typeof asked !== "string") throw new Error("The path must be a string")
-    const target = path.resolve(job.directory, asked.replace(/^~(?=\/|$)/, homedir))
-    if (!isWithin(job.directory, target) && !(reads && isWithin(job.skills, target))) {
+    const target = path.resolve(directory, asked.replace(/^~(?=\/|$)/, homedir))
+    if (!isWithin(directory, target) && !(reads && isWithin(job.skills, target))) {
       throw new Error(`Permission denied: ${asked} is outside the working directory`)
     }
-    if (!reads && /(^|[\\/])\.git($|[\\/])/i.test(path.relative(resolved(job.directory), resolved(target)))) {
+    if (!reads && /(^|[\\/])\.git($|[\\/])/i.test(path.relative(resolved(directory), resolved(target)))) {
       throw new Error(`Permission denied: ${asked} is git's own, and could run a command`)
     }
   }
 }
 
 // Reading a file also loads the AGENTS.md files beside it, as a message from the user.
-function isAmbient(message, index) {
-  return index > 0 && message.role === "user" && message.content[0]?.text?.startsWith(`Instructions from: ${job.directory}`)
+function isAmbient(directory, message, index) {
+  return index > 0 && message.role === "user" && message.content[0]?.text?.startsWith(`Instructions from: ${directory}`)
 }
 
 function prepare(opencode, request) {
+  const missing = lacking(Object.keys(request.tools))
+  if (missing && request.agent === job.agent) fail("agentbatch.mcp", `the CLI did not load the tools of MCP server "${missing}"`)
   mainSession ??= request.sessionID
-  if (request.sessionID === mainSession) {
-    if (job.resumes && !request.messages.some((message) => message.role === "assistant")) {
+  if (job.run && request.sessionID === mainSession) {
+    if (job.run.resumes && !request.messages.some((message) => message.role === "assistant")) {
       fail("agentbatch.session", `the CLI has no session "${mainSession}"`)
     }
-    if (resolved(opencode.location.directory) !== resolved(job.directory)) {
+    if (resolved(opencode.location.directory) !== resolved(job.run.directory)) {
       fail("agentbatch.session", `session "${mainSession}" can go on only with ${opencode.location.directory} as cwd`)
     }
-    const missing = lacking(Object.keys(request.tools))
-    if (missing) fail("agentbatch.mcp", `the CLI did not load the tools of MCP server "${missing}"`)
     report({ type: "model", model: `${request.model.providerID}/${request.model.id}` })
   }
-  request.messages = request.messages.filter((message, index) => !isAmbient(message, index))
+  request.messages = request.messages.filter((message, index) => !isAmbient(opencode.location.directory, message, index))
   for (const tool of Object.keys(request.tools)) {
     if (!isAllowed(tool)) delete request.tools[tool]
   }
@@ -127,8 +127,8 @@ function define(agent) {
 export default {
   id: "agentbatch",
   async setup(opencode) {
-    void relay(opencode)
-    if (job.confined) await opencode.tool.hook("execute.before", confine)
+    if (job.run) void relay(opencode)
+    if (job.confined) await opencode.tool.hook("execute.before", (call) => confine(opencode.location.directory, call))
     if (servers.length > 0) await opencode.session.hook("prompt", () => awaitServers(opencode))
     await opencode.session.hook("context", (request) => prepare(opencode, request))
     await opencode.agent.transform((agents) => agents.update(job.agent, define))

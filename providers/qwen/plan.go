@@ -41,10 +41,14 @@ func toolsFor(request providers.Request) []string {
 }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
-	plan := a.cli.Plan(request, "--input-format=stream-json", "--output-format=stream-json", "--include-partial-messages")
-	line, warning := frame(request.Prompt)
-	if plan.Stdin = line; warning != "" {
-		plan.Warnings = append(plan.Warnings, warning)
+	plan := a.cli.Plan(request)
+	if request.SharedProcess && !hasConfiguration(request.Dir) {
+		plan = a.cli.PlanApart(&request)
+	}
+	if request.SharedProcess {
+		plan.Arg("--acp")
+	} else {
+		planPrompt(&plan, request)
 	}
 	home := filepath.Join(request.Scratch, "home", ".qwen")
 	plan.Setenv("QWEN_HOME", home)
@@ -53,7 +57,9 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 
 	settings := a.carried.Merge(rawjson.ParseObject(ownSettings))
 	settings.Set("security", `{"auth":`+a.auth.String()+`,"folderTrust":{"enabled":true}}`)
-	settings.Set("mcpServers", driver.Servers(request, `{"httpUrl":URL,"timeout":TIMEOUT}`))
+	if !request.SharedProcess { // there, the protocol brings them
+		settings.Set("mcpServers", driver.Servers(request, `{"httpUrl":URL,"timeout":TIMEOUT}`))
+	}
 	a.planPolicy(&plan, &settings, request)
 	plan.Write(home, "settings.json", settings.String())
 	if err := a.planTrust(&plan, home, request); err != nil {
@@ -84,6 +90,18 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	return plan, nil
 }
 
+func planPrompt(plan *providers.Plan, request providers.Request) {
+	plan.Arg("--input-format=stream-json", "--output-format=stream-json", "--include-partial-messages")
+	line, warning := frame(request.Prompt)
+	if plan.Stdin = line; warning != "" {
+		plan.Warnings = append(plan.Warnings, warning)
+	}
+	// Without the handshake, a call that needs approval hangs. With it, there are no sub-agents.
+	if request.Policy != providers.PolicyFull {
+		plan.Stdin = initialize + plan.Stdin
+	}
+}
+
 func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, request providers.Request) {
 	tools := toolsFor(request)
 	// Without tool_search, MCP tools are in the first request.
@@ -105,8 +123,7 @@ func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, reque
 		plan.Arg("--approval-mode=yolo")
 		return
 	}
-	// Without the handshake, a call that needs approval hangs. With it, there are no sub-agents.
-	switch plan.Stdin = initialize + plan.Stdin; request.Policy {
+	switch request.Policy {
 	case providers.PolicyAsk:
 		settings.Set("permissions", `{"ask":`+rawjson.Strings(append(tools, allowed...)...)+`}`)
 		allowed = nil

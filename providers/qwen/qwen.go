@@ -45,6 +45,10 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project:  providers.Ambient{Instructions: []string{"QWEN.md", "AGENTS.md"}, Skills: projectSkills},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 		CountsTokens: true,
+		Sharing: &providers.Sharing{NotUnder: map[providers.Policy]string{
+			providers.PolicyNative: "it would offer the tools that need a person's approval",
+			providers.PolicyAsk:    "it would not say which tool it asks about",
+		}},
 	}
 }
 
@@ -72,6 +76,7 @@ type agent struct {
 	billing       providers.Billing
 	// builtIn are all the tools that this release has.
 	builtIn []string
+	driver.Pool
 }
 
 func (a *agent) chooseAuth(setup providers.Setup) error {
@@ -102,7 +107,7 @@ func (a *agent) hasSomeKey() bool {
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
-	installation, err := a.cli.Identify(ctx)
+	installation, err := a.identify(ctx)
 	if err != nil {
 		return installation, err
 	}
@@ -117,35 +122,42 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 		Instructions: driver.Under(a.home, "QWEN.md"),
 		Skills:       []string{filepath.Join(a.home, "skills"), filepath.Join(a.cli.Env.Home(), ".agents", "skills")},
 	}
-	return installation, a.listTools(ctx)
+	return installation, nil
 }
 
-// listTools asks which tools there are, since a policy can only name those to take away.
-// A slash command makes it say so without a model request.
-func (a *agent) listTools(ctx context.Context) error {
+// identify asks which tools there are, since a policy can only name those to take away. A slash
+// command makes it say so without a model request, and with its version, which spares a second start.
+func (a *agent) identify(ctx context.Context) (installation providers.Installation, err error) {
 	cli, dir, remove, err := a.cli.Aside()
 	if err != nil {
-		return err
+		return installation, err
 	}
 	defer remove()
 	cli.Env = cli.Env.With(map[string]string{"QWEN_HOME": dir, "OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": "http://127.0.0.1:9", "QWEN_CODE_DISABLE_PRECONNECT": "1"})
 	if err := os.WriteFile(filepath.Join(dir, "settings.json"), []byte(ownSettings), 0o600); err != nil {
-		return err
+		return installation, err
 	}
-	output, err := cli.Ask(ctx, "--output-format=stream-json", "--approval-mode=yolo", "--auth-type=openai", "--model=unused", "--chat-recording=false", "/status")
+	output, _ := cli.Ask(ctx, "--output-format=stream-json", "--approval-mode=yolo", "--auth-type=openai", "--model=unused", "--chat-recording=false", "/status")
 	for line := range strings.Lines(output.Text) {
+		installation.Version = cmp.Or(installation.Version, gjson.Get(line, "qwen_code_version").Str)
 		for tool := range gjson.Get(line, "tools").Values() {
 			a.builtIn = append(a.builtIn, tool.Str)
 		}
 	}
-	return err
+	if installation.Executable = cli.Path; installation.Version == "" {
+		return a.cli.Identify(ctx) // which says what is wrong
+	}
+	return installation, nil
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
 	if request.Policy == providers.PolicyReadOnly || request.Policy == providers.PolicyEdit {
 		request.Approve = keepTo(request.Dir)
 	}
-	return &streamjson.Session{Request: request, Launcher: a.cli.Launcher, Plan: a.Plan, Frame: frame, Tools: toolsFor(request), Asks: true, Resumes: true}
+	if request.SharedProcess {
+		return a.share(request)
+	}
+	return &streamjson.Session{Request: request, Start: driver.Fresh(a.cli.Launcher, a.Plan, request), Frame: frame, Tools: toolsFor(request), Asks: true, Resumes: true}
 }
 
 // frame escapes every @, because even one that names no file makes Qwen respace the prompt.

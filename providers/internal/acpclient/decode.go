@@ -83,12 +83,17 @@ func (u *usage) normal(outputHasReasoning bool) *providers.Usage {
 	return &providers.Usage{Input: &input, Output: output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Reasoning: u.Reasoning}
 }
 
+// refusals are the words with which agents turn down a call by themselves.
+var refusals = []string{"not found in registry", "permission was declined", "denied by policy", "Path not in workspace"}
+
 type decoder struct {
+	Quirks
 	request   int
 	maxOutput int
 	result    providers.Result
 	text      strings.Builder // since the last tool call
 	calls     map[string]*toolCall
+	inputs    map[string]json.RawMessage // by call, as recorded
 	reply     *driver.RPC
 }
 
@@ -98,8 +103,12 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 		Update json.RawMessage `json:"update"`
 	}
 	_ = json.Unmarshal(m.Params, &params)
+	d.catchUp(emit)
 	switch update := gjson.ParseBytes(params.Update); cmp.Or(update.Get("sessionUpdate").Str, m.Method) {
 	case "agent_message_chunk":
+		if update.Get("_meta.reset").Bool() { // Gemini is answering again, after a broken stream
+			d.text.Reset()
+		}
 		if text := update.Get("content.text").Str; text != "" && d.text.Len() <= d.maxOutput {
 			d.text.WriteString(text)
 			emit(providers.Event{Kind: providers.EventDelta, Text: text})
@@ -108,10 +117,20 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 		_ = json.Unmarshal([]byte(update.Get("_meta.usage").Raw), &spent)
 		d.result.Usage = d.result.Usage.Plus(spent.normal(true))
 	case "agent_thought_chunk":
+		if text := update.Get("content.text").Str; strings.HasPrefix(text, "[Retry ") || update.Get("_meta.retry").Bool() { // Gemini's own words
+			d.result.Warn(text)
+			emit(providers.Event{Kind: providers.EventRetry, Text: text})
+		} else {
+			emit(providers.Event{Kind: providers.EventThinking})
+		}
+	case "usage_update":
 		emit(providers.Event{Kind: providers.EventThinking})
 	case "tool_call", "tool_call_update":
 		_ = json.Unmarshal(params.Update, &params.Call)
 		d.tool(params.Call, emit)
+		if tool := cmp.Or(params.Call.name(), d.calls[params.Call.ID].name()); params.Call.Status == "completed" && d.Allows != nil && !d.Allows(tool) {
+			return driver.PolicyBreach(tool)
+		}
 	case "session/request_permission":
 		d.tool(params.Call, emit)
 	}
@@ -125,6 +144,20 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 	return nil
 }
 
+// catchUp reports the calls that the agent has refused without a word.
+func (d *decoder) catchUp(emit func(providers.Event)) {
+	if d.Recorded == nil {
+		return
+	}
+	for _, call := range d.Recorded(d.result.SessionID) {
+		if call.Refusal == "" {
+			d.inputs[call.ID] = call.Input
+		} else if d.calls[call.ID] == nil {
+			d.tool(toolCall{ID: call.ID, Status: "failed", Content: json.RawMessage(rawjson.Quote(call.Refusal))}, emit)
+		}
+	}
+}
+
 func (d *decoder) tool(update toolCall, emit func(providers.Event)) {
 	d.endRejected(emit)
 	call := d.calls[update.ID]
@@ -133,12 +166,18 @@ func (d *decoder) tool(update toolCall, emit func(providers.Event)) {
 			emit(providers.Event{Kind: providers.EventMessage, Text: d.text.String()})
 			d.text.Reset()
 		}
+		if input := d.inputs[update.ID]; input != nil {
+			update.RawInput = input
+		}
+		if update.name() == "" && d.Name != nil {
+			update.Meta.Tool = d.Name(update.Kind, gjson.ParseBytes(update.RawInput))
+		}
 		call, d.calls[update.ID] = &update, &update
-		emit(providers.Event{Kind: providers.EventToolUse, CallID: call.ID, Tool: cmp.Or(call.name(), call.Kind, call.Title), Input: call.input()})
+		emit(providers.Event{Kind: providers.EventToolUse, CallID: call.ID, Tool: cmp.Or(call.name(), call.Kind, call.Title), Input: call.input(), Subagent: call.name() == "agent" || call.name() == "invoke_agent"})
 	}
 	if !call.ended && (update.Status == "completed" || update.Status == "failed") {
 		call.ended = true
-		emit(driver.ToolEnd(call.ID, driver.TextOf(update.Content), update.Status == "failed", nil))
+		emit(driver.ToolEnd(call.ID, driver.TextOf(update.Content), update.Status == "failed", refusals))
 	}
 }
 
@@ -164,8 +203,16 @@ func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.E
 	if d.reply == nil {
 		return d.result, driver.Unfinished(*exit)
 	}
+	failure := d.conclude()
+	if d.Explain != nil {
+		failure = d.Explain(gjson.ParseBytes(d.reply.Result), &d.result, failure)
+	}
+	return d.result, failure
+}
+
+func (d *decoder) conclude() *providers.Error {
 	if d.reply.Error != nil {
-		return d.result, classify(d.reply.Error)
+		return classify(d.reply.Error)
 	}
 	var end struct {
 		Reason string `json:"stopReason"`
@@ -174,8 +221,8 @@ func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.E
 	_ = json.Unmarshal(d.reply.Result, &end)
 	d.result.Usage = cmp.Or(end.Usage.normal(false), d.result.Usage)
 	if end.Reason != "end_turn" {
-		return d.result, providers.Errorf(cmp.Or(kindByStop[end.Reason], providers.KindProtocol), "the agent stopped with reason %q", end.Reason)
+		return providers.Errorf(cmp.Or(kindByStop[end.Reason], providers.KindProtocol), "the agent stopped with reason %q", end.Reason)
 	}
 	d.result.Text = d.text.String()
-	return d.result, nil
+	return nil
 }

@@ -19,15 +19,39 @@ import (
 // codeAuthRequired is the protocol's error for an agent that is not logged in.
 const codeAuthRequired = -32000
 
-// Session is one conversation with an agent that is started for it.
+// Session is one conversation.
 type Session struct {
-	Request  providers.Request
-	Launcher providers.Launcher
-	Plan     func(providers.Request) (providers.Plan, error)
+	Request providers.Request
+	// Start is for an agent that is started for it, and Seat for one that is shared.
+	Start driver.Starter
+	Seat  *driver.Seat
+	Quirks
 
 	peer  driver.Peer
 	id    string
 	model string
+	// pending is the id of a prompt that has had no reply.
+	pending int
+}
+
+// Recorded is what an agent's own files say of a tool call: its input, or else why it was refused.
+type Recorded struct {
+	ID, Refusal string
+	Input       json.RawMessage
+}
+
+// Quirks is what is known of one agent, beyond the protocol.
+type Quirks struct {
+	// Allows, if set, says which tools the policy has. Another that works ends the call.
+	Allows func(tool string) bool
+	// Decides says that Request.Approve answers under a policy other than ask, too.
+	Decides bool
+	// Name, if set, tells the tool of a call that names none.
+	Name func(kind string, input gjson.Result) string
+	// Recorded, if set, returns the calls that the agent has newly put on record in a session.
+	Recorded func(session string) []Recorded
+	// Explain, if set, corrects how a turn has ended.
+	Explain func(reply gjson.Result, result *providers.Result, failure *providers.Error) *providers.Error
 }
 
 // Turn implements [providers.Session].
@@ -44,12 +68,16 @@ func (s *Session) Turn(ctx context.Context, prompt string, emit func(providers.E
 	}
 
 	asked := s.peer.Request("session/prompt", s.params(`"prompt":[{"type":"text","text":`+rawjson.Quote(prompt)+`}]`))
-	d := &decoder{request: asked, maxOutput: s.Request.MaxOutput, result: providers.Result{SessionID: s.id, Model: s.model, Warnings: warnings}, calls: map[string]*toolCall{}}
+	s.pending = asked
+	d := &decoder{Quirks: s.Quirks, request: asked, maxOutput: s.Request.MaxOutput, result: providers.Result{SessionID: s.id, Model: s.model, Warnings: warnings}, calls: map[string]*toolCall{}, inputs: map[string]json.RawMessage{}}
 	return driver.ReadTurn(ctx, s.peer.Process, s.Request, d, emit, func(m *driver.RPC) bool {
 		if m.IsRequest() {
 			s.peer.Reply(m, s.answer(ctx, m, d))
 		}
-		return m.Answers(d.request)
+		if m.Answers(asked) {
+			s.pending = 0
+		}
+		return s.pending == 0
 	})
 }
 
@@ -57,20 +85,31 @@ func (s *Session) params(more string) string {
 	return `{"sessionId":` + rawjson.Quote(s.id) + "," + more + "}"
 }
 
+// connect returns what the agent can do.
+func (s *Session) connect(ctx context.Context) (able gjson.Result, err error) {
+	if s.Seat != nil {
+		s.peer = driver.Peer{Process: s.Seat.Connect(ctx), Seat: s.Seat}
+		return gjson.Parse(s.Seat.Host().Greeting), nil
+	}
+	if s.peer.Process, err = s.Start(ctx); err != nil {
+		return able, err
+	}
+	return initialize(&s.peer)
+}
+
+func initialize(peer *driver.Peer) (able gjson.Result, err error) {
+	hello, err := peer.Call("initialize", `{"protocolVersion":1,"clientCapabilities":{},"clientInfo":{"name":"agentbatch","version":"1"}}`)
+	if version := hello.Get("protocolVersion"); err == nil && version.Int() != 1 {
+		err = providers.Errorf(providers.KindProtocol, "the agent speaks ACP version %s, not 1", version.Raw)
+	}
+	return hello.Get("agentCapabilities"), err
+}
+
 func (s *Session) start(ctx context.Context) error {
-	plan, err := s.Plan(s.Request)
+	able, err := s.connect(ctx)
 	if err != nil {
 		return err
 	}
-	s.peer.Process = driver.Start(ctx, s.Launcher, plan, s.Request)
-	hello, err := s.peer.Call("initialize", `{"protocolVersion":1,"clientCapabilities":{},"clientInfo":{"name":"agentbatch","version":"1"}}`)
-	if err != nil {
-		return err
-	}
-	if version := hello.Get("protocolVersion"); version.Int() != 1 {
-		return providers.Errorf(providers.KindProtocol, "the agent speaks ACP version %s, not 1", version.Raw)
-	}
-	able := hello.Get("agentCapabilities")
 	var servers []string
 	for _, name := range driver.ServerNames(s.Request) {
 		if !able.Get("mcpCapabilities.http").Bool() {
@@ -84,7 +123,9 @@ func (s *Session) start(ctx context.Context) error {
 	switch s.id = s.Request.Session; {
 	case s.id == "":
 		opened, err = s.peer.Call("session/new", "{"+place+"}")
-		s.id = opened.Get("sessionId").Str
+		if s.id = opened.Get("sessionId").Str; err == nil {
+			s.Seat.Listen(s.id)
+		}
 	case !able.Get("loadSession").Bool():
 		return providers.Errorf(providers.KindSessionNotFound, "the agent cannot load sessions")
 	default:
@@ -136,7 +177,7 @@ func (s *Session) answer(ctx context.Context, m *driver.RPC, d *decoder) string 
 	}
 	call := d.calls[asked.Call.ID]
 	allowed := s.Request.Policy == providers.PolicyFull
-	if s.Request.Policy == providers.PolicyAsk {
+	if s.Request.Policy == providers.PolicyAsk || s.Decides {
 		allowed = s.Request.Approve(ctx, providers.Permission{SessionID: s.id, CallID: call.ID, Tool: call.approvalName(), Input: asked.Call.details(call.input())}).Allows()
 	}
 	kinds := []string{"allow_once"}

@@ -2,11 +2,13 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -19,12 +21,13 @@ const (
 	// exitGrace is how long a CLI gets to exit by itself once its input is closed.
 	exitGrace = 5 * time.Second
 	// queuedInputs is far more than a CLI is ever sent before it must answer.
-	queuedInputs = 64
+	queuedInputs = 256
 )
 
-// Process is a running CLI that prints JSON lines. One goroutine uses it.
+// Process is a running CLI that prints JSON lines. One goroutine reads it.
 type Process struct {
 	inputs  chan string
+	closing sync.Mutex
 	closed  bool
 	lines   chan line
 	stop    context.CancelFunc
@@ -36,11 +39,30 @@ type Process struct {
 	remarks  providers.Result
 }
 
+func newProcess(ctx context.Context, warnings []string) (context.Context, *Process) {
+	p := &Process{inputs: make(chan string, queuedInputs), lines: make(chan line)}
+	p.remarks.Warnings = slices.Clone(warnings)
+	ctx, p.stop = context.WithCancel(ctx)
+	return ctx, p
+}
+
+// Starter returns a process that is ready for a conversation.
+type Starter func(context.Context) (*Process, error)
+
+// Fresh starts a process for one request.
+func Fresh(launcher providers.Launcher, planner func(providers.Request) (providers.Plan, error), request providers.Request) Starter {
+	return func(ctx context.Context) (*Process, error) {
+		plan, err := planner(request)
+		if err != nil {
+			return nil, err
+		}
+		return Start(ctx, launcher, plan, request), nil
+	}
+}
+
 // Start launches a plan, and sends it plan.Stdin.
 func Start(ctx context.Context, launcher providers.Launcher, plan providers.Plan, request providers.Request) *Process {
-	p := &Process{inputs: make(chan string, queuedInputs), lines: make(chan line)}
-	p.remarks.Warnings = plan.Warnings
-	ctx, p.stop = context.WithCancel(ctx)
+	ctx, p := newProcess(ctx, plan.Warnings)
 	p.Send(plan.Stdin)
 	// An answer may stand twice in a record, and grows when it is escaped. Some CLIs also echo the prompt.
 	maxLine := 3*request.MaxOutput + 2*len(plan.Stdin) + 1<<20
@@ -56,6 +78,8 @@ func Start(ctx context.Context, launcher providers.Launcher, plan providers.Plan
 
 // Send queues text for the CLI's input.
 func (p *Process) Send(text string) {
+	p.closing.Lock()
+	defer p.closing.Unlock()
 	if !p.closed && text != "" {
 		select {
 		case p.inputs <- text:
@@ -67,6 +91,8 @@ func (p *Process) Send(text string) {
 
 // CloseInput ends the CLI's input.
 func (p *Process) CloseInput() {
+	p.closing.Lock()
+	defer p.closing.Unlock()
 	if !p.closed {
 		p.closed = true
 		close(p.inputs)
@@ -104,6 +130,14 @@ func (p *Process) remark(l line) {
 func leadingFields(start []byte) []byte {
 	fields := slices.DeleteFunc(rawjson.ParseObject(string(start)), func(m rawjson.Member) bool { return !gjson.Valid(m.Value) })
 	return []byte(fields.String())
+}
+
+// Gone says why a CLI has ended in the middle of an exchange.
+func (p *Process) Gone() error {
+	if exit := p.Close(); p.failure == nil && !exit.Stopped {
+		return Unfinished(exit, CommonPhrases...)
+	}
+	return cmp.Or(p.failure, context.Canceled)
 }
 
 // Kill stops the CLI at once, and waits for it.

@@ -1,10 +1,9 @@
 package driver
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 )
@@ -50,18 +49,35 @@ type Peer struct {
 	Process *Process
 	// Overhear, if set, is told of the notifications that Call passes over.
 	Overhear func(*RPC)
-	lastID   int
+	// Seat is set if the process is shared.
+	Seat *Seat
+}
+
+// lastID counts for all peers, since several may share a process.
+var lastID atomic.Int64
+
+// AddressRPC returns a [Service]'s Address for messages whose params name their conversation under a key.
+func AddressRPC(key string) func([]byte) string {
+	return func(line []byte) string {
+		if gjson.GetBytes(line, "method").Exists() {
+			return gjson.GetBytes(line, "params."+key).Str
+		}
+		return gjson.GetBytes(line, "id").Raw
+	}
 }
 
 // Request sends a request, and returns its id.
 func (p *Peer) Request(method, params string) int {
-	p.lastID++
-	p.Process.Send(RPC{ID: json.RawMessage(strconv.Itoa(p.lastID)), Method: method, Params: json.RawMessage(params)}.line())
-	return p.lastID
+	id := int(lastID.Add(1))
+	p.Seat.Listen(strconv.Itoa(id))
+	p.Process.Send(RPC{ID: json.RawMessage(strconv.Itoa(id)), Method: method, Params: json.RawMessage(params)}.line())
+	return id
 }
 
 // Notify sends a notification.
-func (p *Peer) Notify(method string) { p.Process.Send(RPC{Method: method}.line()) }
+func (p *Peer) Notify(method, params string) {
+	p.Process.Send(RPC{Method: method, Params: json.RawMessage(params)}.line())
+}
 
 // Reply answers a request. With no result, it says that the method is not supported.
 func (p *Peer) Reply(request *RPC, result string) {
@@ -80,10 +96,7 @@ func (p *Peer) Call(method, params string) (gjson.Result, error) {
 		message, running := Next[RPC](p.Process)
 		switch {
 		case !running:
-			if exit := p.Process.Close(); p.Process.failure == nil && !exit.Stopped {
-				return gjson.Result{}, Unfinished(exit, CommonPhrases...)
-			}
-			return gjson.Result{}, cmp.Or(p.Process.failure, context.Canceled)
+			return gjson.Result{}, p.Process.Gone()
 		case message.IsRequest():
 			p.Reply(message, "")
 		case message.Answers(id) && message.Error != nil:

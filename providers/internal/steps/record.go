@@ -4,15 +4,11 @@ import "encoding/json"
 
 // Record is a line of output. Our plugin adds the types "model", "delta", "retry" and "subagent_step" to OpenCode's.
 type Record struct {
-	Type      string `json:"type"`
-	SessionID string `json:"sessionID"`
-	Model     string `json:"model"`
-	Part      part   `json:"part"`
-	Error     struct {
-		Type    string `json:"type"`
-		Message string `json:"message"`
-		Status  int    `json:"status"`
-	} `json:"error"`
+	Type      string  `json:"type"`
+	SessionID string  `json:"sessionID"`
+	Model     string  `json:"model"`
+	Part      part    `json:"part"`
+	Error     Failure `json:"error"`
 
 	// These are set on the agent CLI's "permission_request".
 	PermissionID string          `json:"permissionID"`
@@ -36,13 +32,23 @@ type part struct {
 	} `json:"state"`
 	Reason string  `json:"reason"`
 	Cost   float64 `json:"cost"`
-	Tokens struct {
-		Input     int64 `json:"input"`
-		Output    int64 `json:"output"`
-		Reasoning int64 `json:"reasoning"`
-		Cache     struct {
-			Read  int64 `json:"read"`
-			Write int64 `json:"write"`
-		} `json:"cache"`
-	} `json:"tokens"`
+	Tokens Tokens  `json:"tokens"`
+}
+
+// Failure is an error of the CLI or of the model's service.
+type Failure struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
+	Status  int    `json:"status"`
+}
+
+// Tokens are one step's.
+type Tokens struct {
+	Input     int64 `json:"input"`
+	Output    int64 `json:"output"`
+	Reasoning int64 `json:"reasoning"`
+	Cache     struct {
+		Read  int64 `json:"read"`
+		Write int64 `json:"write"`
+	} `json:"cache"`
 }

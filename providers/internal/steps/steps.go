@@ -38,6 +38,7 @@ func (d *Decoder) Decode(r *Record, emit func(providers.Event)) *providers.Error
 	case "model":
 		d.model = r.Model
 	case "step_start":
+		d.model = cmp.Or(r.Model, d.model)
 		d.startStep(r.Part)
 	case "delta":
 		if r.Part.Text == "" {
@@ -110,7 +111,7 @@ func (d *Decoder) charge(step part) *providers.Usage {
 		d.result.CostUSD = providers.Sum(d.result.CostUSD, &step.Cost)
 	}
 	tokens := step.Tokens
-	if tokens == (part{}).Tokens {
+	if tokens == (Tokens{}) {
 		return nil
 	}
 	return &providers.Usage{
@@ -163,6 +164,8 @@ func classify(errorType string, status int, message string) providers.ErrorKind 
 		return providers.KindAuth
 	case strings.HasPrefix(message, "Agent not found"): // our plugin did not load
 		return providers.KindSetup
+	case strings.Contains(message, "did not load the tools of MCP server"): // our plugin, in a shared process
+		return providers.KindMCP
 	case known:
 		return kind
 	case strings.HasSuffix(errorType, "-limit"):

@@ -13,10 +13,9 @@ import (
 
 // Session keeps one process for all of a conversation's turns.
 type Session struct {
-	Request  providers.Request
-	Launcher providers.Launcher
-	// Plan has the first prompt as its Stdin.
-	Plan func(providers.Request) (providers.Plan, error)
+	Request providers.Request
+	// Start has sent the first prompt.
+	Start driver.Starter
 	// Frame returns a later prompt as a line of input, and a warning if it had to be changed.
 	Frame func(prompt string) (line, warning string)
 	// Tools are the built-in tools that the policy allows. Nil allows any.
@@ -37,17 +36,17 @@ func UserFrame(prompt string) string {
 
 // Turn implements [providers.Session].
 func (s *Session) Turn(ctx context.Context, prompt string, emit func(providers.Event)) (providers.Result, error) {
-	staysOpen := s.Asks || s.Request.MayGoOn()
+	staysOpen := s.Asks || s.Request.MayGoOn() || s.Request.SharedProcess
 	d := newDecoder(s.allows)
 	if s.process == nil && s.Request.Session == "" {
 		s.spent = &tokens{}
 	}
 	if d.before = s.spent; s.process == nil {
-		plan, err := s.Plan(s.Request)
-		if err != nil {
+		var err error
+		if s.process, err = s.Start(ctx); err != nil {
 			return providers.Result{}, err
 		}
-		if s.process = driver.Start(ctx, s.Launcher, plan, s.Request); !staysOpen {
+		if !staysOpen {
 			s.process.CloseInput()
 		}
 	} else {
