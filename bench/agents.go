@@ -13,6 +13,9 @@ import (
 // A process for each trial costs the same however many there are, so fewer of those are run.
 const freshTrials, sharedTrials = 48, 200
 
+// thinking is long enough for 16 trials to be in flight.
+const thinking = 3 * time.Second
+
 // agent is a real CLI, with the least configuration that leads it to the simulated model.
 type agent struct {
 	name string
@@ -51,7 +54,10 @@ var (
 )
 
 func (a agent) measure(l *lab) {
-	model, err := modelsim.Start(func(*modelsim.Request) modelsim.Reply { return modelsim.Reply{Text: "OK"} })
+	model, err := modelsim.Start(func(*modelsim.Request) modelsim.Reply {
+		time.Sleep(thinking)
+		return modelsim.Reply{Text: "OK"}
+	})
 	must(err)
 	defer model.Close()
 	for name, content := range a.files {

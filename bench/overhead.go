@@ -40,18 +40,17 @@ func startUp(l *lab) {
 
 func commands(l *lab) {
 	l.cases(5000)
-	// Each tool hands the prompt over in its own way: on stdin, or as the first argument.
-	l.write("answer.sh", `if [ $# = 0 ]; then exec cat; fi; exec /bin/echo "$1"`)
-	l.write("suite.yaml", "concurrency: 16\nproviders: {command: {command: [sh, ./answer.sh]}}\njobs: [{id: job, provider: command, "+jsonJob+"}]")
-	l.forPromptfoo(`"exec: sh answer.sh"`)
-	costs := l.medians(5, newRun, `xargs -d '\n' -P16 -n1 sh answer.sh < texts.txt`)
+	// The prompt comes on stdin from us, and as an argument from the others; promptfoo adds two more.
+	l.write("suite.yaml", "concurrency: 16\nproviders: {command: {command: [cat]}}\njobs: [{id: job, provider: command, "+jsonJob+"}]")
+	l.forPromptfoo(`"exec: /usr/bin/printf %s%.0s%.0s"`)
+	costs := l.medians(5, newRun, `xargs -d '\n' -P16 -n1 /usr/bin/printf %s < texts.txt`)
 	const work = "5,000 `command` trials"
 	ours, times := seconds(costs[0].wall), ratio(costs[0].wall, costs[1].wall)
 	row(work, ours, fmt.Sprintf("`xargs -P16` %s: %.2fx its time", seconds(costs[1].wall), times), "1.25x", times <= 1.25)
 	for _, peer := range []struct {
 		name, line string
 		target     float64
-	}{{"GNU parallel", "parallel --will-cite -j16 --joblog jobs --results results sh answer.sh :::: texts.txt", 4}, {"promptfoo", promptfoo, 20}} {
+	}{{"GNU parallel", "parallel --will-cite -j16 --joblog jobs --results results /usr/bin/printf %s :::: texts.txt", 4}, {"promptfoo", promptfoo, 20}} {
 		wall := l.run(peer.line).wall
 		faster := ratio(wall, costs[0].wall)
 		row(work, ours, fmt.Sprintf("%s %s: %.1fx faster", peer.name, seconds(wall), faster), fmt.Sprint(peer.target, "x"), faster >= peer.target)

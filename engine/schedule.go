@@ -43,7 +43,10 @@ func newSchedule(s *suite.Suite, pauses map[string]manifest.Pause, now time.Time
 		}
 		if arm.Provider.Capabilities().StartsAlone {
 			cli := fmt.Sprint("CLI ", arm.Agent.Use, arm.Agent.Command)
-			drawsOn = append(drawsOn, pools.place(cli, scheduler.Pool{Races: true, Cold: true, Gap: startGap}))
+			drawsOn = append(drawsOn, pools.place(cli, scheduler.Pool{Races: true, Cold: true}))
+			if !arm.Request.SharedProcess { // where a trial seldom starts one
+				drawsOn = append(drawsOn, pools.place(cli+" starts", scheduler.Pool{Races: true, Gap: startGap}))
+			}
 		}
 		if session := arm.SharedSession(); session != "" { // two at once would each miss the other's turn
 			drawsOn = append(drawsOn, pools.place("session "+session, scheduler.Pool{Limit: 1}))

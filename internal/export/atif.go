@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/providers"
@@ -69,23 +71,31 @@ type observed struct {
 // ATIF writes the trajectory of each trial's last attempt.
 func ATIF(dir string, view *manifest.View) (written Written, err error) {
 	names := fileNames{}
+	var files errgroup.Group
+	files.SetLimit(2 * runtime.GOMAXPROCS(0))
 	err = view.Each(func(r *manifest.Result) error {
 		if len(r.Attempts) == 0 {
 			written.LeftOut++
 			return nil
 		}
-		t, err := trajectoryOf(view, r)
-		if err != nil {
-			return err
-		}
-		text, err := jsonLine(t)
-		if err != nil {
-			return err
-		}
+		path := filepath.Join(dir, names.next(r.Job, r.Case, r.Provider, strconv.Itoa(r.Repeat))+".json")
 		written.Files++
-		return os.WriteFile(filepath.Join(dir, names.next(r.Job, r.Case, r.Provider, strconv.Itoa(r.Repeat))+".json"), text, 0o600)
+		files.Go(func() error { return writeTrajectory(path, view, r) })
+		return nil
 	})
-	return written, err
+	return written, cmp.Or(files.Wait(), err)
+}
+
+func writeTrajectory(path string, view *manifest.View, r *manifest.Result) error {
+	t, err := trajectoryOf(view, r)
+	if err != nil {
+		return err
+	}
+	text, err := jsonLine(t)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o600)
 }
 
 func trajectoryOf(view *manifest.View, r *manifest.Result) (*trajectory, error) {

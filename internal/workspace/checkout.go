@@ -98,7 +98,7 @@ func (r *Root) originalsOf(ctx context.Context, source Source, checkout git) (tr
 
 // detach turns the links that lead into an original towards the checkout, and names the runs that were committed.
 func detach(files string, originals []string) (runs []string, err error) {
-	err = walk(files, func(path string) bool { return filepath.Base(path) == ".git" }, func(name string, entry fs.DirEntry) error {
+	err = walk(files, isGit, func(name string, entry fs.DirEntry) error {
 		path := filepath.Join(files, name)
 		if entry.IsDir() && name != "." && isRun(path) {
 			runs = append(runs, name)

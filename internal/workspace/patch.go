@@ -4,57 +4,13 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 )
 
 // MaxPatch is the largest patch that is kept, in bytes.
 const MaxPatch = 64 << 20
-
-// snapshot is the files and links of a directory at one time, by relative name.
-type snapshot struct {
-	infos     map[string]fs.FileInfo
-	emptyDirs map[string]bool
-	at        time.Time
-}
-
-func takeSnapshot(dir string) (snapshot, error) {
-	s := snapshot{map[string]fs.FileInfo{}, map[string]bool{}, time.Now()}
-	return s, walk(dir, func(path string) bool { return filepath.Base(path) == ".git" }, func(name string, entry fs.DirEntry) (err error) {
-		switch delete(s.emptyDirs, filepath.Dir(name)); {
-		case name == ".":
-		case entry.IsDir():
-			s.emptyDirs[name] = true
-		case entry.Type().IsRegular(), entry.Type() == fs.ModeSymlink:
-			s.infos[name], err = entry.Info()
-		}
-		return err
-	})
-}
-
-// since names the files that have gone, and those that may have changed.
-func (s snapshot) since(before snapshot) (gone, touched []string) {
-	const coarsest = 2 * time.Second // a file written so shortly before could be written again with the same time
-	for name := range before.infos {
-		if s.infos[name] == nil {
-			gone = append(gone, name)
-		}
-	}
-	for name, is := range s.infos {
-		if was := before.infos[name]; differ(was, is) || before.at.Sub(was.ModTime()) < coarsest {
-			touched = append(touched, name)
-		}
-	}
-	return gone, touched
-}
-
-func differ(was, is fs.FileInfo) bool {
-	return was == nil || is == nil || !os.SameFile(was, is) || was.Size() != is.Size() || was.Mode() != is.Mode() || !was.ModTime().Equal(is.ModTime())
-}
 
 // ledger returns git for this workspace, with an index and new objects of its own.
 func (w *Workspace) ledger(ctx context.Context) (git, error) {
@@ -82,7 +38,7 @@ func (w *Workspace) commit(ctx context.Context) (tree string, ignored []string, 
 	if err := os.MkdirAll(w.Dir, 0o700); err != nil { // an agent may remove it
 		return "", nil, err
 	}
-	now, err := takeSnapshot(w.Dir)
+	now, err := takeSnapshot(w.Dir, isGit)
 	gone, touched := now.since(w.files)
 	if w.files = now; err != nil || len(gone)+len(touched) == 0 {
 		return "", nil, err
@@ -133,6 +89,7 @@ func among(names []string, list string) (listed, rest []string) {
 // Rebase takes the directory as it is now, after its set-up, as what the agent begins with.
 func (w *Workspace) Rebase(ctx context.Context) error {
 	tree, _, err := w.commit(ctx)
+	w.files.settle()
 	w.base = cmp.Or(tree, w.base)
 	return err
 }
@@ -165,22 +122,6 @@ func (w *Workspace) Changes(ctx context.Context) (Changes, error) {
 		changes.Patch = nil
 	}
 	return changes, err
-}
-
-func (s snapshot) unpatched(before snapshot, ignored []string) []string {
-	const most = 1000
-	names := slices.DeleteFunc(ignored, func(name string) bool { return !differ(before.infos[name], s.infos[name]) })
-	for name := range s.emptyDirs {
-		if !before.emptyDirs[name] {
-			names = append(names, name)
-		}
-	}
-	for i, name := range names {
-		names[i] = filepath.ToSlash(name)
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, "cache") })
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), cmp.Compare(a, b)) })
-	return names[:min(len(names), most)]
 }
 
 type boundedPatch struct {

@@ -147,7 +147,7 @@ func (r *Root) enter(ctx context.Context, p *prepared) (tree string, err error) 
 		return "", err
 	}
 	attributes := filepath.Join(p.ledger, "info", "attributes")
-	files, err := takeSnapshot(p.files)
+	files, err := takeSnapshot(p.files, isGit)
 	if err := errors.Join(err, os.Mkdir(filepath.Dir(attributes), 0o700), os.WriteFile(attributes, []byte("* -text -eol -filter -ident -working-tree-encoding !diff\n"), 0o600)); err != nil {
 		return "", err
 	}

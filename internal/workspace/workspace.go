@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/agentbatch/agentbatch/internal/reaper"
 	"github.com/agentbatch/agentbatch/internal/tempdir"
 )
 
@@ -22,6 +21,9 @@ type Root struct {
 
 	temp    tempdir.Root
 	sources sync.Map // *prepared, by Source
+
+	mu   sync.Mutex
+	used []used
 }
 
 // Close removes the root and all in it.
@@ -31,7 +33,7 @@ func (r *Root) Close() error { return r.temp.Close() }
 type Workspace struct {
 	// Dir is the agent's working directory.
 	Dir string
-	// Scratch is for the adapter's files, out of the agent's sight. It is made when first needed.
+	// Scratch is for the adapter's files, out of the agent's sight.
 	Scratch string
 	// Shared is the same for the whole run, and as much out of sight.
 	Shared string
@@ -39,18 +41,21 @@ type Workspace struct {
 	root   *Root
 	source Source
 	// loan is nil if Dir is the user's.
-	loan *tempdir.Loan
+	loan, scratch *tempdir.Loan
 	// files are as they were when the agent began, and base is their tree in git.
 	files snapshot
 	base  string
+	// pristine is the copy as it was made, if it may be used again.
+	pristine snapshot
 }
 
 // InPlace returns a workspace in a directory of the user's.
 func (r *Root) InPlace(dir string) (*Workspace, error) {
 	w := &Workspace{root: r}
-	w.Scratch, _ = r.temp.New("scratch")
+	w.Shared, _ = r.temp.Path("shared")
 	var err error
-	if w.Shared, err = r.temp.Path("shared"); err == nil && dir != "" {
+	w.scratch, err = r.temp.Spare("scratch")
+	if w.Scratch = w.scratch.Dir; err == nil && dir != "" {
 		w.Dir, err = filepath.EvalSymlinks(dir)
 	}
 	return w, err
@@ -63,18 +68,51 @@ func (r *Root) Private(ctx context.Context, source Source, lane string) (*Worksp
 	if err != nil {
 		return w, err
 	}
-	w.loan, err = r.temp.Borrow(lane)
-	if w.Dir, w.source = w.loan.Dir, source; err != nil || source == (Source{}) {
+	var earlier used
+	var reuses bool
+	switch w.source = source; {
+	case lane != "":
+		w.loan, err = r.temp.Borrow(lane)
+	case source == Source{}:
+		w.loan, err = r.temp.Blank("work")
+	default:
+		if earlier, reuses = r.unshelve(source); reuses {
+			w.loan, err = earlier.loan, earlier.loan.Move("work")
+		} else {
+			w.loan, err = r.temp.Borrow("")
+		}
+	}
+	if w.Dir = w.loan.Dir; err != nil || source == (Source{}) {
 		return w, err
 	}
-	from, err := r.prepare(ctx, source)
-	if err == nil {
-		err = copyTree(from.files, w.Dir, nil)
-	}
-	if err == nil {
-		w.files, err = takeSnapshot(w.Dir)
+	whole, err := w.fill(ctx, earlier)
+	if w.files = whole.outsideGit(); err == nil && lane == "" {
+		w.pristine = whole
 	}
 	return w, err
+}
+
+// fill copies what the directory lacks of its source.
+func (w *Workspace) fill(ctx context.Context, earlier used) (whole snapshot, err error) {
+	var left map[string]bool
+	if earlier.loan != nil {
+		if left, err = earlier.undo(); err != nil || len(left) == len(earlier.pristine.infos)+len(earlier.pristine.dirs) {
+			return earlier.pristine, err
+		}
+	}
+	from, err := w.root.prepare(ctx, w.source)
+	if err != nil {
+		return whole, err
+	}
+	err = copyTree(from.files, w.Dir, func(path string) bool {
+		name := path[len(from.files)+1:]
+		return left[name] && earlier.pristine.infos[name] != nil
+	})
+	if err == nil {
+		whole, err = takeSnapshot(w.Dir, nil)
+		whole.settle()
+	}
+	return whole, err
 }
 
 // IsPrivate reports whether the directory is ours to throw away.
@@ -90,8 +128,10 @@ func (w *Workspace) MoveTo(dir string) error {
 
 // Close removes what the attempt has made. What it cannot remove is left to the root.
 func (w *Workspace) Close() {
-	_ = reaper.RemoveAll(w.Scratch)
-	if w.loan != nil {
+	w.scratch.Return()
+	if w.pristine.exact && w.loan.Intact() {
+		w.root.shelve(used{w.source, w.loan, w.pristine})
+	} else if w.loan != nil {
 		w.loan.Return()
 	}
 }

@@ -128,6 +128,9 @@ func (a *agent) probeSandbox(ctx context.Context) error {
 	for _, candidate := range []string{strings.TrimSpace(output.Text), a.cli.Path} {
 		if executable, err := filepath.EvalSymlinks(candidate); err == nil && filepath.IsAbs(executable) {
 			a.install = packageOf(executable)
+			if onPath, _ := filepath.EvalSymlinks(a.cli.Path); filepath.Base(onPath) == "codex.js" { // npm's wrapper starts Node only to find it
+				a.cli.Path = executable
+			}
 			break
 		}
 	}

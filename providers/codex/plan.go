@@ -84,6 +84,10 @@ func (a *agent) planHome(plan *providers.Plan, request providers.Request) error 
 	}
 	if request.Keeps() {
 		driver.LinkDir(plan, home, filepath.Join(a.user.dir, "sessions"))
+	} else if request.Shared != "" { // to make its databases anew would double the cost of a start
+		databases := filepath.Join(request.Shared, "codex")
+		plan.Setenv("CODEX_SQLITE_HOME", databases)
+		plan.Files = append(plan.Files, providers.File{Path: databases, Shared: true})
 	}
 	driver.CopySkills(plan, filepath.Join(home, "skills"), request)
 	config, err := a.config(request)

@@ -58,10 +58,10 @@ func (a *agent) Probe(context.Context) (providers.Installation, error) {
 }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
-	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt, Files: []providers.File{{Path: driver.TempOf(request)}}}
+	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt, Files: []providers.File{{Path: request.Scratch}}}
 	env := map[string]string{
 		"PWD":                  request.Dir,
-		"TMPDIR":               driver.TempOf(request),
+		"TMPDIR":               request.Scratch,
 		"AGENTBATCH_TRIAL":     request.ID,
 		"AGENTBATCH_MODEL":     request.Model.String(),
 		"AGENTBATCH_SUITE_DIR": request.SuiteDir,

@@ -40,7 +40,7 @@ func lay(file providers.File) error {
 		defer layingShared.Unlock()
 	}
 	if file.Content == "" || file.Shared {
-		if info, err := os.Lstat(file.Path); err == nil && (!file.Shared || info.Size() == int64(len(file.Content))) {
+		if info, err := os.Lstat(file.Path); err == nil && (file.Content == "" || info.Size() == int64(len(file.Content))) {
 			return nil
 		}
 	}
