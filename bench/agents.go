@@ -11,7 +11,7 @@ import (
 )
 
 // A process for each trial costs the same however many there are, so fewer of those are run.
-const freshTrials, sharedTrials = 48, 200
+const freshTrials, sharedTrials = 32, 200
 
 // thinking is long enough for 16 trials to be in flight.
 const thinking = 3 * time.Second

@@ -20,8 +20,17 @@ var works = []struct {
 	name string
 	run  func(*lab)
 }{
-	{"start", startUp}, {"command", commands}, {"echo", echoes}, {"read", readers}, {"limit", limited}, {"workspace", workspaces},
-	{"claude", claude.measure}, {"codex", codex.measure}, {"opencode", opencode.measure}, {"gemini", gemini.measure}, {"qwen", qwen.measure},
+	{"start", startUp},
+	{"command", commands},
+	{"echo", echoes},
+	{"read", readers},
+	{"limit", limited},
+	{"workspace", workspaces},
+	{"claude", claude.measure},
+	{"codex", codex.measure},
+	{"opencode", opencode.measure},
+	{"gemini", gemini.measure},
+	{"qwen", qwen.measure},
 }
 
 // lab is the directory that one work is measured in.

@@ -78,10 +78,16 @@ func readers(l *lab) {
 		l.run(fmt.Sprintf("mv cases.csv %d; agentbatch run %[1]d/suite.yaml --out %[1]d/run", size))
 	}
 	for _, reader := range [][2]string{
-		{"run --resume", "run $N/suite.yaml --out $N/run --resume"}, {"status", "status $N/run"}, {"compare", "compare $N/run $N/run"},
-		{"report", "report $N/run"}, {"report` as `html", "report $N/run -o out.html"}, {"report` as `markdown", "report $N/run -o out.md"},
-		{"report` as `junit", "report $N/run -o out.xml"}, {"report` as `csv", "report $N/run -o out.csv"},
-		{"report` as `jsonl", "report $N/run -o out.jsonl"}, {"report` as `atif", "report $N/run --format atif -o out$N"},
+		{"run --resume", "run $N/suite.yaml --out $N/run --resume"},
+		{"status", "status $N/run"},
+		{"compare", "compare $N/run $N/run"},
+		{"report", "report $N/run"},
+		{"report` as `html", "report $N/run -o out.html"},
+		{"report` as `markdown", "report $N/run -o out.md"},
+		{"report` as `junit", "report $N/run -o out.xml"},
+		{"report` as `csv", "report $N/run -o out.csv"},
+		{"report` as `jsonl", "report $N/run -o out.jsonl"},
+		{"report` as `atif", "report $N/run --format atif -o out$N"},
 	} {
 		at := func(size int) cost {
 			return l.sized("agentbatch " + os.Expand(reader[1], func(string) string { return strconv.Itoa(size) }))

@@ -83,3 +83,8 @@ func (d Decision) Allows() bool { return d == Once || d == Always }
 
 // Approver decides on tool calls under [PolicyAsk]. It must return once ctx is done.
 type Approver func(ctx context.Context, permission Permission) Decision
+
+// RunsCommands reports whether the policy lets an agent run any command.
+func (p Policy) RunsCommands() bool {
+	return p.Unrestricted() || p == PolicyAsk || p == PolicyWorkspaceWrite
+}

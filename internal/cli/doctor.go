@@ -39,7 +39,7 @@ func newDoctorCommand(p Process) *cobra.Command {
 
 With --verify, a scripted model on loopback also tries to break each policy of
 each installed CLI, in a throw-away home with a dummy key. It costs nothing, and
-takes about a minute for each CLI.
+takes up to two minutes for each CLI.
 
 Exit codes: 0 all is well, 1 a policy does not hold, or a CLI that is installed
 or was named cannot be used.`,

@@ -41,7 +41,17 @@ func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 		field("env", describeEnv(preview.Command.Env))
 		field("files", strings.Join(preview.Files, " "))
 		field("command", cmp.Or(shellescape.QuoteCommand(preview.Command.Argv), "none"))
+		if gainsBySharing(arm, arm.Len()-preview.Kept) {
+			field("hint", "with process: shared, these trials would take several times less CPU")
+		}
 	}
+}
+
+// gainsBySharing leaves out the policies under which a process seldom outlives one trial.
+func gainsBySharing(arm *suite.Arm, trials int) bool {
+	const enough = 50
+	can, request := arm.Provider.Capabilities(), arm.Request
+	return trials >= enough && !request.SharedProcess && can.Sharing != nil && can.WhyNotShared(request) == "" && !request.Policy.RunsCommands()
 }
 
 func printField(w io.Writer, name, value string) {

@@ -8,7 +8,7 @@ import (
 
 func TestADirectoryComesBackEmptyAndOnlyInItsLaneAtTheSamePath(t *testing.T) {
 	var root Root
-	defer root.Close()
+	t.Cleanup(func() { _ = root.Close() })
 	for name, c := range map[string]struct {
 		take     func(string) (*Loan, error)
 		samePath bool

@@ -23,8 +23,9 @@ type serverSession struct {
 	request      providers.Request
 	peer         driver.Peer
 	home, thread string
-	// turn is the id of one that has not ended.
-	turn string
+	// turn is the id of the last, and working says that it has not ended.
+	turn    string
+	working bool
 }
 
 func (s *serverSession) Turn(ctx context.Context, prompt string, emit func(providers.Event)) (providers.Result, error) {
@@ -62,9 +63,7 @@ func (s *serverSession) Turn(ctx context.Context, prompt string, emit func(provi
 		}
 		return d.ended
 	})
-	if s.turn = d.turn; d.ended {
-		s.turn = ""
-	}
+	s.turn, s.working = d.turn, !d.ended
 	files.complete(&result, func(providers.Event) {})
 	return result, err
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
@@ -39,7 +41,14 @@ func (s *serverSession) Leave(ctx context.Context) error {
 	}
 	s.peer.Process = s.peer.Seat.Connect(ctx)
 	thread := `"threadId":` + rawjson.Quote(s.thread)
-	if s.turn != "" {
+	if s.working {
+		for s.turn == "" { // it has only just been asked for
+			m, running := driver.Next[driver.RPC](s.peer.Process)
+			if !running {
+				return s.peer.Process.Gone()
+			}
+			s.turn = gjson.GetBytes(m.Params, "turn.id").Str
+		}
 		s.peer.Request("turn/interrupt", "{"+thread+`,"turnId":`+rawjson.Quote(s.turn)+"}")
 	}
 	s.peer.Request("thread/unsubscribe", "{"+thread+"}")

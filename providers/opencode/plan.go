@@ -87,6 +87,9 @@ func (a *agent) planConfig(plan *providers.Plan, request providers.Request, only
 	if a.modelOf(request) == "" {
 		plan.Setenv("OPENCODE_DISABLE_FREE_MODELS", "1") // a missing login must not send prompts to a hosted model
 	}
+	if only != nil && !request.Policy.Unrestricted() { // Bun's last compiler never pays off in one trial, and the agent runs no program that it could slow
+		plan.Setenv("BUN_JSC_useFTLJIT", "0")
+	}
 	dir := filepath.Join(request.Scratch, "opencode")
 	j := job{
 		Agent: agentName, Run: only,

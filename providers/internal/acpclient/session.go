@@ -119,6 +119,8 @@ func (s *Session) start(ctx context.Context) error {
 	}
 	place := `"cwd":` + rawjson.Quote(s.Request.Dir) + `,"mcpServers":` + rawjson.Array(servers...)
 
+	// Sessions that Gemini opens at once contend for a lock file, and back off for minutes.
+	defer s.Seat.Queue(ctx)()
 	var opened gjson.Result
 	switch s.id = s.Request.Session; {
 	case s.id == "":

@@ -19,12 +19,12 @@ type Host struct {
 	// Greeting is whatever Greet has found out.
 	Greeting string
 
-	pool         *Pool
-	service      Service
-	plan         providers.Plan
-	key          [sha256.Size]byte
-	ready, ended chan struct{}
-	unready      error
+	pool               *Pool
+	service            Service
+	plan               providers.Plan
+	key                [sha256.Size]byte
+	ready, ended, turn chan struct{}
+	unready            error
 
 	// The pool's lock guards these.
 	routes                map[string]*Seat
@@ -121,6 +121,18 @@ func (s *Seat) Listen(address string) {
 		defer s.host.pool.mu.Unlock()
 		s.host.routes[address], s.addresses = s, append(s.addresses, address)
 	}
+}
+
+// Queue waits until no other call is in the same stretch of work, which done ends. A nil Seat has no others.
+func (s *Seat) Queue(ctx context.Context) (done func()) {
+	if s != nil {
+		select {
+		case s.host.turn <- struct{}{}:
+			return func() { <-s.host.turn }
+		case <-ctx.Done(): // the work will stop at once
+		}
+	}
+	return func() {}
 }
 
 // Ignore drops the lines that are still to come.

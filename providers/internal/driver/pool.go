@@ -99,7 +99,7 @@ func (p *Pool) start(request providers.Request, service Service) (host *Host, er
 	request.MaxOutput = max(request.MaxOutput, providers.DefaultMaxOutput) // a line may echo a prompt
 	host = &Host{
 		Process: Start(context.Background(), service.Launcher, plan, request), Scratch: request.Scratch,
-		pool: p, service: service, plan: plan, routes: map[string]*Seat{}, ready: make(chan struct{}), ended: make(chan struct{}),
+		pool: p, service: service, plan: plan, routes: map[string]*Seat{}, ready: make(chan struct{}), ended: make(chan struct{}), turn: make(chan struct{}, 1),
 	}
 	p.running.Go(host.run)
 	return host, nil

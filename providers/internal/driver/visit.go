@@ -24,8 +24,7 @@ type Visit interface {
 // An agent that may run unconfined commands has the process to itself. If it uses a tool, the process
 // ends with the call: its commands cannot be told from the CLI's own, and may have changed the CLI's files.
 func (p *Pool) Open(request providers.Request, service Service, begin func(*Seat) Visit) providers.Session {
-	policy := request.Policy
-	unconfined := policy.Unrestricted() || policy == providers.PolicyAsk || policy == providers.PolicyWorkspaceWrite && !service.EndsCommands
+	unconfined := request.Policy.RunsCommands() && (request.Policy != providers.PolicyWorkspaceWrite || !service.EndsCommands)
 	if unconfined || service.Address == nil {
 		service.Seats = 1
 	}
