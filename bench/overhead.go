@@ -94,7 +94,8 @@ func readers(l *lab) {
 		}
 		quarter, whole := at(25_000), at(100_000)
 		growth := ratio(whole.wall, quarter.wall)
-		row("`"+reader[0]+"`, 100,000 trials", whole.String(), fmt.Sprintf("%.1fx the time of 25,000", growth), "5 s, 200 MB", whole.wall <= 5*time.Second && whole.peak <= 200)
+		row("`"+reader[0]+"`, 100,000 trials", whole.String(), fmt.Sprintf("%.1fx the time of 25,000", growth), "5 s, 200 MB, linear",
+			whole.wall <= 5*time.Second && whole.peak <= 200 && growth <= 6)
 	}
 }
 
@@ -132,7 +133,11 @@ func workspaces(l *lab) {
 		l.write(fmt.Sprintf("repository/%d/%d/%d.txt", file%20, file%250, file), l.words(10+l.random.IntN(1000)))
 	}
 	l.run("cd repository && git init -q && git add -A && git -c user.name=bench -c user.email=bench@localhost commit -qm Start && git gc -q")
-	l.write("suite.yaml", "concurrency: 4\njobs: [{id: job, provider: echo, prompt: Hello, repeat: 200, workspace: {git: repository}}]")
-	ours, peer := l.run(newRun).wall, l.run(`seq 200 | xargs -P4 -n1 sh -c 'git clone -q repository clone$0 && rm -rf clone$0'`).wall
-	row("200 workspaces of 5,000 files", seconds(ours), fmt.Sprintf("`git clone` and `rm` %s: %.2fx its time", seconds(peer), ratio(ours, peer)), "1x", ours <= peer)
+	peer := l.run(`seq 200 | xargs -P4 -n1 sh -c 'git clone -q repository clone$0 && rm -rf clone$0'`).wall
+	for _, c := range [][2]string{{"with a file changed in each", "echo more >> 0/0/0.txt"}, {"none of which can be reused", "touch ../beside"}} {
+		l.write("suite.yaml", "concurrency: 4\nproviders: {command: {command: [sh]}}\n"+
+			"jobs: [{id: job, provider: command, repeat: 200, workspace: {git: repository}, prompt: '"+c[1]+"'}]")
+		ours := l.run(newRun).wall
+		row("200 workspaces of 5,000 files, "+c[0], seconds(ours), fmt.Sprintf("`git clone` and `rm` %s: %.2fx its time", seconds(peer), ratio(ours, peer)), "1x", ours <= peer)
+	}
 }

@@ -170,3 +170,9 @@ func TestAModelWithNoPriceHasNoCost(t *testing.T) {
 	m.want(result, manifest.Passed, "")
 	equal(m, "cost is known", result.CostUSD != nil, false)
 }
+
+func TestEmptyRepliesAreNoWrongAnswer(t *testing.T) {
+	forEach(t, []agentCLI{gemini, qwen}, always(modelsim.Reply{}), func(m *machine, agent agentCLI) {
+		m.want(m.trial(agent.Name, "prompt: Hello, checks: [{equals: OK}]"), manifest.Errored, providers.KindServer)
+	})
+}

@@ -17,9 +17,17 @@ type used struct {
 	source   Source
 	loan     *tempdir.Loan
 	pristine snapshot
+	// left names what is still there of it.
+	left map[string]bool
 }
 
+// shelve first takes out all that the trial has added, since that has its answer and its hidden tests.
 func (r *Root) shelve(copied used) {
+	var err error
+	if copied.left, err = copied.undo(); err != nil {
+		copied.loan.Return()
+		return
+	}
 	r.mu.Lock()
 	r.used = append(r.used, copied)
 	excess := max(len(r.used)-maxUsed, 0)

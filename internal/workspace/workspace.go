@@ -94,11 +94,8 @@ func (r *Root) Private(ctx context.Context, source Source, lane string) (*Worksp
 
 // fill copies what the directory lacks of its source.
 func (w *Workspace) fill(ctx context.Context, earlier used) (whole snapshot, err error) {
-	var left map[string]bool
-	if earlier.loan != nil {
-		if left, err = earlier.undo(); err != nil || len(left) == len(earlier.pristine.infos)+len(earlier.pristine.dirs) {
-			return earlier.pristine, err
-		}
+	if earlier.loan != nil && len(earlier.left) == len(earlier.pristine.infos)+len(earlier.pristine.dirs) {
+		return earlier.pristine, nil
 	}
 	from, err := w.root.prepare(ctx, w.source)
 	if err != nil {
@@ -106,7 +103,7 @@ func (w *Workspace) fill(ctx context.Context, earlier used) (whole snapshot, err
 	}
 	err = copyTree(from.files, w.Dir, func(path string) bool {
 		name := path[len(from.files)+1:]
-		return left[name] && earlier.pristine.infos[name] != nil
+		return earlier.left[name] && earlier.pristine.infos[name] != nil
 	})
 	if err == nil {
 		whole, err = takeSnapshot(w.Dir, nil)
@@ -130,7 +127,7 @@ func (w *Workspace) MoveTo(dir string) error {
 func (w *Workspace) Close() {
 	w.scratch.Return()
 	if w.pristine.exact && w.loan.Intact() {
-		w.root.shelve(used{w.source, w.loan, w.pristine})
+		w.root.shelve(used{source: w.source, loan: w.loan, pristine: w.pristine})
 	} else if w.loan != nil {
 		w.loan.Return()
 	}

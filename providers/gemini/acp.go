@@ -118,8 +118,6 @@ func explain(reply gjson.Result, result *providers.Result, failure *providers.Er
 		return notSent()
 	case failure != nil && failure.Kind != providers.KindRateLimit:
 		failure.Kind = driver.Classify(failure.Message, phrases, failure.Kind)
-	case failure == nil && result.Text == "" && result.Usage == nil:
-		return providers.Errorf(providers.KindServer, "the model's replies were empty or broken")
 	}
 	return failure
 }

@@ -69,7 +69,12 @@ type agent struct {
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
-	installation, err := a.cli.Identify(ctx)
+	cli, _, remove, err := a.cli.Aside() // even --version unpacks files
+	if err != nil {
+		return providers.Installation{}, err
+	}
+	defer remove()
+	installation, err := cli.Identify(ctx)
 	if err != nil {
 		return installation, err
 	}

@@ -95,6 +95,8 @@ type decoder struct {
 	calls     map[string]*toolCall
 	inputs    map[string]json.RawMessage // by call, as recorded
 	reply     *driver.RPC
+	// retrying says that a request was sent again, and no whole answer has come of it. Gemini ends such a turn as usual.
+	retrying bool
 }
 
 func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.Error {
@@ -106,9 +108,6 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 	d.catchUp(emit)
 	switch update := gjson.ParseBytes(params.Update); cmp.Or(update.Get("sessionUpdate").Str, m.Method) {
 	case "agent_message_chunk":
-		if update.Get("_meta.reset").Bool() { // Gemini is answering again, after a broken stream
-			d.text.Reset()
-		}
 		if text := update.Get("content.text").Str; text != "" && d.text.Len() <= d.maxOutput {
 			d.text.WriteString(text)
 			emit(providers.Event{Kind: providers.EventDelta, Text: text})
@@ -118,12 +117,15 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 		d.result.Usage = d.result.Usage.Plus(spent.normal(true))
 	case "agent_thought_chunk":
 		if text := update.Get("content.text").Str; strings.HasPrefix(text, "[Retry ") || update.Get("_meta.retry").Bool() { // Gemini's own words
+			d.text.Reset()
 			d.result.Warn(text)
+			d.retrying = true
 			emit(providers.Event{Kind: providers.EventRetry, Text: text})
 		} else {
 			emit(providers.Event{Kind: providers.EventThinking})
 		}
 	case "usage_update":
+		d.retrying = d.retrying && d.text.Len() == 0
 		emit(providers.Event{Kind: providers.EventThinking})
 	case "tool_call", "tool_call_update":
 		_ = json.Unmarshal(params.Update, &params.Call)
@@ -159,6 +161,7 @@ func (d *decoder) catchUp(emit func(providers.Event)) {
 }
 
 func (d *decoder) tool(update toolCall, emit func(providers.Event)) {
+	d.retrying = false
 	d.endRejected(emit)
 	call := d.calls[update.ID]
 	if call == nil {
@@ -222,6 +225,9 @@ func (d *decoder) conclude() *providers.Error {
 	d.result.Usage = cmp.Or(end.Usage.normal(false), d.result.Usage)
 	if end.Reason != "end_turn" {
 		return providers.Errorf(cmp.Or(kindByStop[end.Reason], providers.KindProtocol), "the agent stopped with reason %q", end.Reason)
+	}
+	if d.retrying {
+		return providers.Errorf(providers.KindServer, "the model's replies were empty or broken")
 	}
 	d.result.Text = d.text.String()
 	return nil

@@ -15,7 +15,7 @@ const leaveGrace = 30 * time.Second
 // Visit is a conversation in a shared process.
 type Visit interface {
 	Turn(ctx context.Context, prompt string, emit func(providers.Event)) (providers.Result, error)
-	// Leave ends whatever the conversation still has under way. After an error, the process takes no more calls.
+	// Leave ends whatever the conversation still has under way. After an error the process is ended, whoever else is in it.
 	Leave(context.Context) error
 }
 
@@ -70,14 +70,16 @@ func (s *sharedSession) Close() providers.Exit {
 	}
 	exit, alone := s.seat.process.Close(), s.service.Seats == 1
 	fit := s.visit != nil && !s.spoilt
-	if s.visit != nil && (fit || !alone) {
+	mustEnd := alone && !fit
+	if s.visit != nil && !mustEnd {
 		ctx, cancel := context.WithTimeout(context.Background(), leaveGrace)
 		defer cancel()
-		fit = s.visit.Leave(ctx) == nil && fit
+		mustEnd = s.visit.Leave(ctx) != nil
 		s.seat.process.Close()
 	}
 	s.seat.Ignore()
-	if s.pool.leave(s.seat, fit); alone && !fit {
+	if s.pool.leave(s.seat, fit && !mustEnd); mustEnd {
+		s.seat.host.Stop()
 		<-s.seat.host.ended // before anything looks at the directory
 	}
 	return exit

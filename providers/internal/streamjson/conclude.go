@@ -16,6 +16,9 @@ import (
 // apiError matches how Qwen reports a failed request, as if it were the answer.
 var apiError = regexp.MustCompile(`(?s)^\[API Error: .*|\[API Error: [^\n]*\]$`)
 
+// brokenStream begins the one such report that follows a request which was paid for.
+const brokenStream = "[API Error: Model stream ended"
+
 var leadingStatus = regexp.MustCompile(`^\[API Error: (\d{3})\b`)
 
 var startupPhrases = slices.Concat([]driver.Phrase{
@@ -40,7 +43,7 @@ func (d *decoder) Conclude(exit *providers.Exit) (providers.Result, *providers.E
 	case final.IsError || strings.HasPrefix(final.Subtype, "error"):
 		message := cmp.Or(final.Result, strings.Join(final.Errors, "; "), gjson.GetBytes(final.Error, "message").Str, final.Subtype)
 		return result, &providers.Error{Kind: d.errorKind(message), Message: message, ResetsAt: d.resetsAt}
-	case failed != "" && !d.metered && final.ModelUsage == nil: // an answer that quotes it has used tokens
+	case failed != "" && (!d.metered || strings.HasPrefix(failed, brokenStream)) && final.ModelUsage == nil: // an answer that quotes it has used tokens
 		return result, providers.Errorf(kindOfAPIError(failed), "%s", failed)
 	case final.Turns != nil && *final.Turns == 0:
 		return result, providers.Errorf(providers.KindProtocol, "the CLI answered by itself, without the model: %s", final.Result)
