@@ -126,7 +126,7 @@ func TestRequestsThatTheServiceRejects(t *testing.T) {
 				result := m.trial(agent.Name, "prompt: Hello")
 				m.want(result, manifest.Errored, providers.KindInvalidRequest)
 				equal(m, "has an answer", result.Text != nil, false)
-				equal(m, "has an exit code", result.Attempts[0].ExitCode != nil, true)
+				equal(m, "has an exit code", result.Attempts[0].ExitCode != nil, !agent.shared)
 			})
 		})
 	}

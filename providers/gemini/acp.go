@@ -67,25 +67,38 @@ func (u unattended) Launch(ctx context.Context, command providers.Command, stdin
 	return u.Launcher.Launch(ctx, command, stdin, stdout)
 }
 
-// recordsIn follows a session's file, for what the CLI leaves out of the protocol.
-func recordsIn(scratch string) func(session string) []acpclient.Recorded {
-	var path string
+// recordsIn follows a session's file, for what the CLI leaves out of the protocol. The file may be
+// ahead of the updates, so it is read only as far as they have come: each reply ends with one on its usage.
+func recordsIn(scratch string) func(session, update string) []acpclient.Recorded {
+	var path, lastReply string
 	var offset int64
+	var recorded, heard int
 	began := time.Now().Truncate(time.Millisecond)
-	return func(session string) (calls []acpclient.Recorded) {
+	return func(session, update string) (calls []acpclient.Recorded) {
 		if path == "" {
 			found, _ := filepath.Glob(filepath.Join(homeIn(scratch), "tmp", "*", "chats", fmt.Sprintf("session-*-%.8s.jsonl", session)))
 			path = cmp.Or(found...)
 		}
 		for record := range driver.Appended(path, &offset) {
+			if record.Get("timestamp").Time().Before(began) {
+				continue
+			}
+			if id := record.Get("id").Str; record.Get("type").Str == "gemini" && id != lastReply {
+				recorded, lastReply = recorded+1, id
+			} else if record.Get("type").Str == "user" && recorded > heard && update != "" {
+				break
+			}
 			for call := range record.Get("toolCalls").Values() {
 				calls = append(calls, acpclient.Recorded{ID: call.Get("id").Str, Input: json.RawMessage(call.Get("args").Raw)})
 			}
 			for response := range record.Get("content.#.functionResponse").Values() {
-				if refusal := response.Get("response.error").Str; refusal != "" && !record.Get("timestamp").Time().Before(began) {
+				if refusal := response.Get("response.error").Str; strings.Contains(refusal, "not found in registry") {
 					calls = append(calls, acpclient.Recorded{ID: response.Get("id").Str, Refusal: refusal})
 				}
 			}
+		}
+		if update == "usage_update" {
+			heard++
 		}
 		return calls
 	}

@@ -103,10 +103,20 @@ func (a *agent) chooseAuth(setup providers.Setup) error {
 }
 
 func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
-	installation, err := a.cli.Identify(ctx)
+	installation, err := a.identify(ctx)
 	installation.Billing, installation.Secrets = a.billing, driver.SecretsIn(filepath.Join(a.home, ".gemini", loginFile))
 	installation.User = providers.Ambient{Instructions: driver.Under(a.home, ".gemini/GEMINI.md"), Skills: driver.Under(a.home, skillDirs...)}
 	return installation, err
+}
+
+// identify reads the version of an npm package, which would take over a second to start and say it.
+func (a *agent) identify(ctx context.Context) (providers.Installation, error) {
+	script, _ := filepath.EvalSymlinks(a.cli.Path)
+	about, _ := driver.ReadJSONConfig(filepath.Join(filepath.Dir(filepath.Dir(script)), "package.json"))
+	if _, noNode := a.cli.Env.LookPath("node"); noNode != nil || !filepath.IsAbs(script) || about.Get("name").Str != "@google/gemini-cli" {
+		return a.cli.Identify(ctx)
+	}
+	return providers.Installation{Executable: a.cli.Path, Version: about.Get("version").Str}, nil
 }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {

@@ -105,7 +105,7 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 		Update json.RawMessage `json:"update"`
 	}
 	_ = json.Unmarshal(m.Params, &params)
-	d.catchUp(emit)
+	d.catchUp(cmp.Or(gjson.GetBytes(params.Update, "sessionUpdate").Str, m.Method), emit)
 	switch update := gjson.ParseBytes(params.Update); cmp.Or(update.Get("sessionUpdate").Str, m.Method) {
 	case "agent_message_chunk":
 		if text := update.Get("content.text").Str; text != "" && d.text.Len() <= d.maxOutput {
@@ -147,11 +147,11 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 }
 
 // catchUp reports the calls that the agent has refused without a word.
-func (d *decoder) catchUp(emit func(providers.Event)) {
+func (d *decoder) catchUp(update string, emit func(providers.Event)) {
 	if d.Recorded == nil {
 		return
 	}
-	for _, call := range d.Recorded(d.result.SessionID) {
+	for _, call := range d.Recorded(d.result.SessionID, update) {
 		if call.Refusal == "" {
 			d.inputs[call.ID] = call.Input
 		} else if d.calls[call.ID] == nil {

@@ -48,8 +48,8 @@ type Quirks struct {
 	Decides bool
 	// Name, if set, tells the tool of a call that names none.
 	Name func(kind string, input gjson.Result) string
-	// Recorded, if set, returns the calls that the agent has newly put on record in a session.
-	Recorded func(session string) []Recorded
+	// Recorded, if set, returns the calls that the agent has newly put on record in a session, up to the update of a kind that has just come.
+	Recorded func(session, update string) []Recorded
 	// Explain, if set, corrects how a turn has ended.
 	Explain func(reply gjson.Result, result *providers.Result, failure *providers.Error) *providers.Error
 }
