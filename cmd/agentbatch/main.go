@@ -14,8 +14,8 @@ var ballast []byte //nolint:unused // only the collector looks at it
 
 func main() {
 	if os.Getenv("GOGC") == "" { // a large run's heap is its cases, which stay, so the default would double it for nothing
-		debug.SetGCPercent(50)
-		ballast = make([]byte, 24<<20)
+		debug.SetGCPercent(33)
+		ballast = make([]byte, 32<<20)
 	}
 	os.Exit(cli.Main(context.Background(), cli.Process{Args: os.Args[1:], Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 }
