@@ -78,18 +78,16 @@ or was named cannot be used.`,
 }
 
 func examine(ctx context.Context, names []string, setup providers.Setup) ([]*checkup, error) {
-	var checkups []*checkup
-	var known []string
-	for _, provider := range builtin.Providers() {
-		if can := provider.Capabilities(); can.IsCLI() {
-			if known = append(known, can.Name); len(names) == 0 || slices.Contains(names, can.Name) {
-				checkups = append(checkups, &checkup{Capabilities: can})
-			}
-		}
-	}
+	known := providerNames(providers.Capabilities.IsCLI)
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, errors.New(spell.Unknown("CLI", name, known))
+		}
+	}
+	var checkups []*checkup
+	for _, provider := range builtin.Providers() {
+		if can := provider.Capabilities(); can.IsCLI() && (len(names) == 0 || slices.Contains(names, can.Name)) {
+			checkups = append(checkups, &checkup{Capabilities: can})
 		}
 	}
 	var probes sync.WaitGroup

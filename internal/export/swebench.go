@@ -35,8 +35,9 @@ func SWEBench(dir string, view *manifest.View) (written Written, err error) {
 	names, paths := fileNames{}, map[[3]string]string{}
 	err = view.Each(func(r *manifest.Result) error {
 		patch, err := view.Patch(r, math.MaxInt64)
-		patchKnown := r.Changed != nil && (len(r.Changed) == 0) == (patch == "") && utf8.ValidString(patch)
-		if !utf8.ValidString(patch) {
+		isText := utf8.ValidString(patch)
+		patchKnown := isText && r.Changed != nil && (len(r.Changed) == 0) == (patch == "")
+		if !isText {
 			written.NotText = append(written.NotText, r.ID)
 		}
 		if err != nil || !patchKnown || r.Status != manifest.Failed && !r.HasAnswer() {

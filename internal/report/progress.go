@@ -29,11 +29,11 @@ var (
 
 // Bars writes a line for each provider, and one for each account that is paused. A zero now is for a run that has stopped.
 func Bars(w io.Writer, progress *manifest.Progress, now time.Time, style terminal.Style) {
-	layout := barLayouts[len(barLayouts)-1]
-	for _, candidate := range slices.Backward(barLayouts) {
-		lines := strings.Split(candidate.table(progress, now, terminal.Style{}), "\n")
-		if !slices.ContainsFunc(lines, func(line string) bool { return style.Width > 0 && utf8.RuneCountInString(line) > style.Width }) {
-			layout = candidate
+	tooWide := func(line string) bool { return style.Width > 0 && utf8.RuneCountInString(line) > style.Width }
+	var layout barLayout // the first that fits, or else the last
+	for _, layout = range barLayouts {
+		if !slices.ContainsFunc(strings.Split(layout.table(progress, now, terminal.Style{}), "\n"), tooWide) {
+			break
 		}
 	}
 	fmt.Fprint(w, layout.table(progress, now, style))

@@ -105,8 +105,10 @@ func (d *decoder) Decode(m *driver.RPC, emit func(providers.Event)) *providers.E
 		Update json.RawMessage `json:"update"`
 	}
 	_ = json.Unmarshal(m.Params, &params)
-	d.catchUp(cmp.Or(gjson.GetBytes(params.Update, "sessionUpdate").Str, m.Method), emit)
-	switch update := gjson.ParseBytes(params.Update); cmp.Or(update.Get("sessionUpdate").Str, m.Method) {
+	update := gjson.ParseBytes(params.Update)
+	kind := cmp.Or(update.Get("sessionUpdate").Str, m.Method)
+	d.catchUp(kind, emit)
+	switch kind {
 	case "agent_message_chunk":
 		if text := update.Get("content.text").Str; text != "" && d.text.Len() <= d.maxOutput {
 			d.text.WriteString(text)
