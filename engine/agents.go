@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentbatch/agentbatch/engine/suite"
-	"github.com/agentbatch/agentbatch/internal/process"
+	"github.com/agentbatch/agentbatch/internal/isolation"
 	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -21,8 +21,9 @@ type armKey struct{ job, provider string }
 
 // agents are a suite's providers, bound to this machine.
 type agents struct {
-	byArm  map[armKey]*boundArm
-	masker secret.Masker
+	byArm   map[armKey]*boundArm
+	secrets []string
+	masker  secret.Masker
 }
 
 func (a *agents) of(arm *suite.Arm) *boundArm { return a.byArm[armKey{arm.Job.ID, arm.Label}] }
@@ -46,6 +47,16 @@ type probed struct {
 	env providers.Env
 }
 
+func (p *probed) probe(ctx context.Context, provider providers.Provider, setup providers.Setup) (err error) {
+	if p.Client, err = providers.NewClient(provider, setup); err == nil && setup.Isolation != nil {
+		err = isolation.Check(ctx, setup.Isolation, setup.Env)
+	}
+	if err != nil {
+		return err
+	}
+	return p.Probe(ctx)
+}
+
 type boundArm struct {
 	*probed
 	servers   map[string]providers.MCPServer
@@ -66,14 +77,12 @@ func bind(ctx context.Context, s *suite.Suite, environ []string, judgesOnly bool
 	var probes errgroup.Group
 	probes.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, arm := range arms {
-		key := arm.Agent.Key()
-		if byKey[key] == nil {
+		isolated, key := probingIsolation(s, arm)
+		if key += arm.Agent.Key(); byKey[key] == nil {
 			agent, setup := &probed{}, resolver.Setup(arm.Agent)
-			byKey[key], setup.Launcher, agent.env = agent, process.Launcher{}, setup.Env
+			byKey[key], setup.Launcher, setup.Isolation, agent.env = agent, isolation.Launcher{}, isolated, setup.Env
 			probes.Go(func() error {
-				if agent.Client, agent.failure = providers.NewClient(arm.Provider, setup); agent.failure == nil {
-					agent.failure = agent.Probe(ctx)
-				}
+				agent.failure = agent.probe(ctx, arm.Provider, setup)
 				return nil
 			})
 		}
@@ -87,11 +96,13 @@ func bind(ctx context.Context, s *suite.Suite, environ []string, judgesOnly bool
 	}
 	_ = probes.Wait()
 
-	secrets := slices.Concat(resolver.Secrets, secret.InEnvironment(environ))
+	all.secrets = slices.Concat(resolver.Secrets, secret.InEnvironment(environ))
 	for _, arm := range arms {
-		secrets = append(secrets, all.of(arm).check(s, arm)...)
+		bound := all.of(arm)
+		all.secrets = append(all.secrets, bound.check(s, arm)...)
+		bound.problem = cmp.Or(checkImages(ctx, arm, bound.env), bound.problem)
 	}
-	all.masker = secret.NewMasker(secrets)
+	all.masker = secret.NewMasker(all.secrets)
 
 	var problems []error
 	said := map[string]bool{}

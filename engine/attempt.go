@@ -29,7 +29,7 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*
 	if err == nil {
 		log := b.newEventLog(trial, arm.Capabilities.Streams || trial.Request.MayGoOn())
 		request := trial.Request
-		request.MCPServers, request.Approve = arm.servers, b.approver(trial)
+		request.MCPServers, request.Approve, request.Isolation = arm.servers, b.approver(trial), b.isolationOf(trial)
 		answer, err = arm.call(ctx, request, space, log.add, heard)
 		var unsaved error
 		if record.Transcript, unsaved = log.close(); unsaved != nil {

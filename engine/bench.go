@@ -22,8 +22,10 @@ type bench struct {
 	root  workspace.Root
 	pins  map[workspace.Source]pinned
 	// store is nil, and runDir empty, where nothing is kept.
-	store   manifest.Store
-	runDir  string
+	store  manifest.Store
+	runDir string
+	// hidden are the paths that no confined command sees.
+	hidden  []string
 	telling sync.Mutex
 }
 
@@ -33,7 +35,7 @@ type pinned struct {
 }
 
 func unboundBench(s *suite.Suite, options Options) *bench {
-	return &bench{Options: options, suite: s, root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden, SuiteDir: s.Dir}}
+	return &bench{Options: options, suite: s, hidden: hiddenFromAgents(s, ""), root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden, SuiteDir: s.Dir}}
 }
 
 func newBench(ctx context.Context, s *suite.Suite, options Options) (*bench, error) {

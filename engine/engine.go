@@ -63,7 +63,7 @@ func (e *SetupError) Unwrap() error { return e.Err }
 
 // Run runs every trial of a suite and writes the run directory. It logs to the
 // logger in ctx. A trial that goes wrong is a result, not an error. When ctx is
-// cancelled, the rest are recorded as skipped, and the manifest is still written.
+// cancelled, or on [manifest.Stop], the rest are recorded as skipped, and the manifest is still written.
 func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error) {
 	bench, err := newBench(ctx, s, options)
 	if err != nil {
@@ -82,6 +82,9 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		defer past.Close() //nolint:errcheck // the journal is synced by then
 	}
 	bench.store, bench.runDir = manifest.StoreOf(past.Dir()), past.Dir()
+	bench.hidden = hiddenFromAgents(s, past.Dir())
+	ctx, release := past.journal.UntilStopped(ctx)
+	defer release()
 
 	r := newRun(bench, past)
 	if err := r.begin(ctx, baseline); err != nil {

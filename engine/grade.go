@@ -25,8 +25,7 @@ func (b *bench) checker(ctx context.Context, trial suite.Trial, space *workspace
 	subject := check.Subject{Result: result}
 	var unready error
 	if space != nil && slices.ContainsFunc(trial.Checks, looksAtFiles) {
-		subject.Dir = space.Dir
-		subject.Env, unready = b.commandEnv(trial, space)
+		subject.Place, unready = b.placeOf(trial, space)
 	}
 	for _, c := range trial.Checks {
 		subject.Hidden = append(subject.Hidden, c.Copy...)

@@ -115,7 +115,7 @@ func Latest(jobFile string) (dir string, err error) {
 	return dir, nil
 }
 
-// File returns the job file that the run was last given, or "" if it has not begun.
+// File returns the job file that the run was last given, or "" if it has not begun or is a call's.
 func (p *Past) File() string {
 	if p.history.Plan == nil {
 		return ""

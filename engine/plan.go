@@ -89,7 +89,7 @@ func (r *run) plan(ctx context.Context) manifest.Plan {
 	s, now := r.suite, time.Now().UTC()
 	plan := manifest.Plan{Ordinals: s.Len(), Owner: uint64(reaper.Owner()), Run: manifest.Run{
 		ID: runID(s, now), Suite: s.Name, Description: s.Description, StartedAt: now, Invocations: 1,
-		Version: Version(), File: filepath.Join(s.Dir, filepath.Base(s.Path)), GitCommit: gitCommit(ctx, s.Dir),
+		Version: Version(), File: s.File(), GitCommit: gitCommit(ctx, s.Dir),
 		Concurrency: s.Concurrency, Providers: map[string]manifest.Program{}, Inputs: s.Inputs,
 	}}
 	if filepath.Dir(r.past.Dir()) == runsDir {
@@ -183,6 +183,9 @@ func (r *run) announce(ctx context.Context, settled settlement) {
 		line := log.WithLevel(level)
 		if billing := cmp.Or(r.of(arm).Client, &providers.Client{}).Installation.Billing; billing != "" {
 			line.Str("billing", string(billing))
+		}
+		if isolation := arm.Request.Isolation; isolation != nil {
+			line.Str("isolation", string(isolation.Type))
 		}
 		line.Str("job", arm.Job.ID).Str("provider", arm.Label).Int("trials", arm.Len()).
 			Str("policy", string(arm.Request.Policy)).Str("directory", arm.Place()).Msg("planned")

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/isolation"
 	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/providers"
 )
@@ -42,12 +43,14 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 		if !arm.Chosen() {
 			continue
 		}
-		agent, request := bound.of(arm), s.Trial(arm.Ordinal(0, 0)).Request
+		agent, trial := bound.of(arm), s.Trial(arm.Ordinal(0, 0))
+		request := trial.Request
+		request.Isolation = b.isolationOf(trial)
 		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
 		preview.Problem = cmp.Or(preview.Problem, b.pin(ctx, arm), noBaseline)
 		if agent.Client != nil {
 			plan, delivery, err := agent.Plan(request)
-			if preview.Delivery, preview.Command = delivery, maskCommand(bound.masker, plan.Command); err != nil {
+			if preview.Delivery, preview.Command = delivery, maskCommand(ctx, bound.masker, plan.Command); err != nil {
 				preview.Problem = cmp.Or(preview.Problem, err)
 			}
 			preview.Billing = agent.Installation.Billing
@@ -67,9 +70,9 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 	return previews
 }
 
-func maskCommand(masker secret.Masker, command providers.Command) providers.Command {
+func maskCommand(ctx context.Context, masker secret.Masker, command providers.Command) providers.Command {
 	masked := providers.Command{Dir: command.Dir, Env: providers.Env{Unset: command.Env.Unset, Set: map[string]string{}}}
-	for _, word := range command.Argv {
+	for _, word := range isolation.Wrap(ctx, command).Argv {
 		masked.Argv = append(masked.Argv, masker.Text(word))
 	}
 	for name, value := range command.Env.Set {

@@ -49,11 +49,11 @@ func (b *bench) open(ctx context.Context, trial suite.Trial, source workspace.So
 
 func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.Workspace) error {
 	setup := trial.Workspace.Setup
-	env, err := b.commandEnv(trial, space)
+	place, err := b.placeOf(trial, space)
 	if err != nil {
 		return err
 	}
-	ran, err := setup.Run(ctx, check.Place{Dir: space.Dir, Env: env}, "")
+	ran, err := setup.Run(ctx, place, "")
 	if err == nil && !ran.Succeeded {
 		err = errors.New(ran.Account)
 	}
@@ -63,12 +63,16 @@ func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.W
 	return space.Rebase(ctx)
 }
 
-// commandEnv is for setup and run commands. They may run the agent's code, so they inherit no model's key.
-func (b *bench) commandEnv(trial suite.Trial, space *workspace.Workspace) (providers.Env, error) {
+// placeOf is where setup and run commands run. They may run the agent's code, so they inherit no model's key, and are confined like it.
+func (b *bench) placeOf(trial suite.Trial, space *workspace.Workspace) (check.Place, error) {
 	env, temp := b.byArm[armKey{trial.Job, trial.Provider}].env, filepath.Join(space.Scratch, "commands")
-	return env.Without(secret.Names(env.Inherited)...).With(env.Set).With(map[string]string{
+	place := check.Place{Dir: space.Dir, Env: env.Without(secret.Names(env.Inherited)...).With(env.Set).With(map[string]string{
 		"AGENTBATCH_SUITE_DIR": b.suite.Dir, "AGENTBATCH_TRIAL": trial.ID, "TMPDIR": temp,
-	}), os.MkdirAll(temp, 0o700)
+	})}
+	if isolation := b.isolationOf(trial); isolation.Confines() {
+		place.Cell = isolation.Cell(space.Scratch, providers.Mount{Path: temp, Writable: true})
+	}
+	return place, os.MkdirAll(temp, 0o700)
 }
 
 // takePatch comes before the checks, which add files of their own.

@@ -45,6 +45,8 @@ type Capabilities struct {
 	CountsTokens, ReportsCost bool
 	// Sharing is nil if it needs a process for each call.
 	Sharing *Sharing
+	// Isolating is nil if its commands cannot be isolated.
+	Isolating *Isolating
 	// QuotaByModel says that a limit on one model leaves the others free.
 	QuotaByModel bool
 	// StartsAlone says that its first run must not race others for a login or a database.
@@ -126,7 +128,12 @@ func (c Capabilities) Refusals(r Request) []Refusal {
 	}
 
 	policy := c.PolicyOr(r.Policy)
-	refuse(!slices.Contains(c.Policies, policy), "policy", "%s cannot run under policy %q; it supports: %s", c.Name, policy, c.PolicyNames())
+	if reason := c.whyNotUnder(policy, r.Isolation); reason != "" {
+		refuse(true, "policy", "%s", reason)
+	}
+	if reason := c.whyNotIsolated(r); reason != "" {
+		refuse(true, "isolation", "%s cannot run with this isolation: %s", c.Name, reason)
+	}
 	lacks(len(r.MCPServers) > 0, c.MCP, "mcp_servers")
 	lacks(len(r.Skills) > 0, c.Skills, "skills")
 	lacks(r.InheritProject || r.InheritUser, c.Inherits(), "inherit")

@@ -102,6 +102,11 @@ func (c *Client) call(ctx context.Context, request Request) (Result, *Error) {
 		return Result{}, failure
 	}
 	defer gateway.Close()
+	closeView, err := c.narrate(&request)
+	if err != nil {
+		return Result{}, Errorf(KindSetup, "%v", err)
+	}
+	defer closeView() //nolint:errcheck // nothing depends on it
 
 	talk := &conversation{watch: newWatch(ctx, request, c.Capabilities.Streams), delivery: delivery}
 	defer talk.close()
@@ -137,7 +142,7 @@ func (c *Client) reachedOut(request Request, talk *conversation) bool {
 		return false
 	case request.Session != "" && talk.result.heard:
 		return true
-	case policy.Unrestricted(), policy == PolicyAsk:
+	case policy.Unrestricted(), policy == PolicyAsk, policy == PolicyWorkspaceWrite && !c.Capabilities.Streams:
 		return acted || inPlace && !c.Capabilities.Streams
 	default:
 		return acted && inPlace && (policy == PolicyEdit || policy == PolicyWorkspaceWrite)

@@ -27,6 +27,9 @@ type Delivery struct {
 // in, and all that can be done the same way for every CLI already done.
 func (c *Client) fit(request Request) (Request, Delivery, error) {
 	can := c.Capabilities
+	if err := c.isolate(&request); err != nil {
+		return request, Delivery{}, err
+	}
 	if refusals := can.Refusals(request); len(refusals) > 0 {
 		return request, Delivery{}, errors.New(refusals[0].Reason)
 	}

@@ -52,6 +52,8 @@ type Command struct {
 	OutputFile string
 	// Interrupt asks it to stop with SIGINT instead of SIGTERM.
 	Interrupt bool
+	// Cell, unless nil, is what the launcher has to wrap it in.
+	Cell *Cell
 }
 
 // Exit is how a process ended.

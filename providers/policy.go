@@ -24,7 +24,7 @@ const (
 	PolicyPlan Policy = "plan"
 	// PolicyEdit also allows changing the files in the agent's directory.
 	PolicyEdit Policy = "edit"
-	// PolicyWorkspaceWrite also allows commands, which the CLI keeps from writing elsewhere.
+	// PolicyWorkspaceWrite also allows commands, which the CLI or an [Isolation] keeps from writing elsewhere.
 	PolicyWorkspaceWrite Policy = "workspace-write"
 	// PolicyAsk allows what the request's Approve function approves.
 	PolicyAsk Policy = "ask"

@@ -83,6 +83,8 @@ type Setup struct {
 	Auth     Auth
 	Env      Env
 	Launcher Launcher
+	// Isolation, unless nil, is what the agent is probed and called in.
+	Isolation *Isolation
 }
 
 // Auth chooses between a saved login and an API key.

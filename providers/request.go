@@ -42,6 +42,9 @@ type Request struct {
 	// SharedProcess has a long-lived process serve the call, in place of one of its own. [Client.Close] ends those.
 	SharedProcess bool
 
+	// Isolation, unless nil, replaces that of the client's [Setup], as for another image.
+	Isolation *Isolation
+
 	// Dir is the agent's working directory. The default is a new empty one.
 	Dir string
 	// Disposable says that Dir is a private one, in which nothing matters afterwards.
@@ -70,6 +73,12 @@ const DefaultMaxOutput = 10_000_000
 
 // Keeps reports whether the CLI's session is to outlive the call.
 func (r Request) Keeps() bool { return r.PersistSession || r.Session != "" }
+
+// keepsSession also goes by the CLI's own options.
+func (r Request) keepsSession() bool {
+	keeper, _ := r.Options.(interface{ KeepsSession() bool })
+	return r.Keeps() || keeper != nil && keeper.KeepsSession()
+}
 
 // MayGoOn reports whether there may be a second turn.
 func (r Request) MayGoOn() bool { return len(r.Followups) > 0 || r.Repair > 0 }

@@ -24,12 +24,11 @@ func (c Capabilities) WhyNotShared(r Request) string {
 	if r.Options != nil {
 		permissive = r.Options.Permissive()
 	}
-	keeper, _ := r.Options.(interface{ KeepsSession() bool })
 	switch {
 	case c.InProcess:
 	case c.Sharing == nil:
 		return "it has no way to serve more than one trial"
-	case r.Keeps(), keeper != nil && keeper.KeepsSession():
+	case r.keepsSession():
 		return "a session that is kept needs a process of its own"
 	case len(permissive) > 0:
 		return fmt.Sprintf("option %q is for a process that runs one prompt", permissive[0])

@@ -103,7 +103,7 @@ func TestVerdicts(t *testing.T) {
 		c.Timeout = cmp.Or(c.Timeout, time.Minute)
 		result := &manifest.Result{Text: &c.text, Vars: []byte(`{"n":"5"}`), ToolCalls: calls, Changed: []string{"src/a/b.go"}, Unpatched: []string{".env"}}
 		result.DurationMS = new(int64(3))
-		if got := c.Apply(t.Context(), Subject{result, Place{t.TempDir(), providers.Env{Inherited: os.Environ()}, c.Copy}}); got.Status != c.want {
+		if got := c.Apply(t.Context(), Subject{result, Place{Dir: t.TempDir(), Env: providers.Env{Inherited: os.Environ()}, Hidden: c.Copy}}); got.Status != c.want {
 			t.Errorf("%s %s %s is %s (%s), want %s", c.Kind, c.At, cmp.Or(c.Value, fmt.Sprint(c.Argv)), got.Status, got.Message, c.want)
 		}
 	}

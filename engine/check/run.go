@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/agentbatch/agentbatch/internal/isolation"
 	"github.com/agentbatch/agentbatch/internal/process"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
@@ -24,7 +26,7 @@ func (c Check) run(ctx context.Context, subject Subject) (finding, error) {
 			return finding{}, fmt.Errorf("copy the hidden files: %w", err)
 		}
 	}
-	command := Command{Shell: c.Value, Argv: c.Argv, Timeout: c.Timeout}
+	command := Command{Shell: c.Value, Argv: c.Argv, Timeout: c.Timeout, Scripts: c.Scripts}
 	f := finding{expected: command.String() + " to exit with 0"}
 	ran, err := command.Run(ctx, subject.Place, *subject.Text)
 	f.holds, f.hopeless, f.found = ran.Succeeded, ran.Killed, ran.Account
@@ -36,6 +38,8 @@ type Command struct {
 	Shell   string
 	Argv    []string
 	Timeout time.Duration
+	// Scripts are those that it names in the suite's directory. It sees them even when it is confined.
+	Scripts []string
 }
 
 func (c Command) String() string {
@@ -53,27 +57,21 @@ type Ran struct {
 // Run runs the command. The error is for one that could not run, which says nothing of the workspace.
 // A program that is missing from the workspace itself is a failure, since the agent may have been meant to write it.
 func (c Command) Run(ctx context.Context, place Place, stdin string) (Ran, error) {
-	dir, env := place.Dir, place.Env
-	argv := slices.Clone(c.Argv)
-	if len(argv) == 0 {
-		argv = []string{"sh", "-c", c.Shell}
-	}
-	inWorkspace := !filepath.IsAbs(argv[0]) && filepath.Base(argv[0]) != argv[0]
-	if inWorkspace {
-		argv[0] = filepath.Join(dir, argv[0])
-	}
-	var err error
-	if argv[0], err = env.LookPath(argv[0]); err != nil && inWorkspace && !place.isUsers(c.Argv[0]) {
+	argv, absent, err := c.argvIn(place)
+	if absent {
 		return Ran{Account: err.Error()}, nil
 	} else if err != nil {
 		return Ran{}, err
+	}
+	command := providers.Command{Argv: argv, Dir: place.Dir, Env: place.Env.With(map[string]string{"PWD": place.Dir})}
+	if place.Cell != nil {
+		command.Cell = place.Cell.Cell(place.Cell.Private, c.mounts()...)
 	}
 
 	running, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	stdout := &process.Tail{}
-	command := providers.Command{Argv: argv, Dir: dir, Env: env.With(map[string]string{"PWD": dir})}
-	exit, err := process.Launcher{}.Launch(running, command, strings.NewReader(stdin), stdout)
+	exit, err := isolation.Launcher{}.Launch(running, command, strings.NewReader(stdin), stdout)
 	if ctx.Err() != nil {
 		return Ran{}, errors.New("the run was stopped while it ran")
 	} else if err != nil {
@@ -91,6 +89,30 @@ func (c Command) Run(ctx context.Context, place Place, stdin string) (Ran, error
 		ran.Account += ": " + output
 	}
 	return ran, nil
+}
+
+// argvIn finds the program. absent says that it is the agent's own which cannot be run.
+func (c Command) argvIn(place Place) (argv []string, absent bool, err error) {
+	if argv = slices.Clone(c.Argv); len(argv) == 0 {
+		argv = []string{"sh", "-c", c.Shell}
+	}
+	inWorkspace := !filepath.IsAbs(argv[0]) && filepath.Base(argv[0]) != argv[0]
+	if inWorkspace {
+		argv[0] = filepath.Join(place.Dir, argv[0])
+	}
+	// Only inside can it be told where a name or a link leads.
+	if _, notLink := os.Readlink(argv[0]); place.Cell != nil && (!inWorkspace || notLink == nil) {
+		return argv, false, nil
+	}
+	argv[0], err = place.Env.LookPath(argv[0])
+	return argv, err != nil && inWorkspace && !place.isUsers(c.Argv[0]), err
+}
+
+func (c Command) mounts() (mounts []providers.Mount) {
+	for _, script := range c.Scripts {
+		mounts = append(mounts, providers.Mount{Path: script})
+	}
+	return mounts
 }
 
 // endOf starts at a whole word, so that no part of a secret is left to escape masking.

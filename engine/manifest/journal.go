@@ -103,6 +103,7 @@ func OpenJournal(dir string) (*Journal, error) {
 	if locked, err := lock.TryLockContext(patience, 5*time.Millisecond); !locked {
 		return nil, fmt.Errorf("%s %w", dir, cmp.Or(context.Cause(patience), err))
 	}
+	_ = os.Remove(filepath.Join(dir, stopFile)) // it was meant for an earlier invocation
 	file, err := os.OpenFile(filepath.Join(dir, JournalFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())

@@ -155,8 +155,8 @@ func (c *checkSetting) render(suiteDir, vars string) check.Check {
 	case c.Kind == check.Matches && c.value.hasWords(): // a value within a pattern is text, and one that is all of it a pattern
 		rendered.Value = c.value.renderWith(vars, regexp.QuoteMeta)
 	case c.Kind == check.Run:
-		command := c.command.render(vars, cmp.Or(c.Timeout, defaultCommandTimeout))
-		rendered.Value, rendered.Argv, rendered.Timeout = command.Shell, command.Argv, command.Timeout
+		command := c.command.render(suiteDir, vars, cmp.Or(c.Timeout, defaultCommandTimeout))
+		rendered.Value, rendered.Argv, rendered.Timeout, rendered.Scripts = command.Shell, command.Argv, command.Timeout, command.Scripts
 	}
 	for _, hidden := range c.hidden {
 		from := resolvePath(suiteDir, hidden.from.render(vars))
@@ -169,29 +169,19 @@ func (c *checkSetting) render(suiteDir, vars string) check.Check {
 	return rendered
 }
 
-// suiteFile matches a file that a command finds through its variable.
-var suiteFile = regexp.MustCompile(`\$\{?AGENTBATCH_SUITE_DIR\}?"?/([\w./-]+)`)
-
 // filesOf returns the paths that a check's verdict depends on.
-func (s *Suite) filesOf(c check.Check) (paths []string) {
+func filesOf(c check.Check) (paths []string) {
 	for _, hidden := range c.Copy {
 		paths = append(paths, hidden.From)
 	}
-	if c.Kind == check.Run {
-		for _, match := range suiteFile.FindAllStringSubmatch(c.Value+" "+strings.Join(c.Argv, " "), -1) {
-			if path := resolvePath(s.Dir, match[1]); scriptOf([]string{"", path}, "") != "" {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
+	return append(paths, c.Scripts...)
 }
 
 func (s *Suite) renderCheck(setting *checkSetting, arm *Arm, vars string) check.Check {
 	c := setting.render(s.Dir, vars)
 	shape, _ := json.Marshal(c) // plain data
 	parts := []string{string(shape)}
-	for _, path := range s.filesOf(c) {
+	for _, path := range filesOf(c) {
 		parts = append(parts, s.contents[path])
 	}
 	if c.Kind == check.Judge {

@@ -32,6 +32,12 @@ func (l *loader) fingerprint(arm *Arm) {
 		schemaText = request.Schema.String()
 	}
 
+	var confinement *providers.Isolation // to be watched, or run by another engine, changes no answer
+	if request.Isolation.Confines() {
+		confinement = new(*request.Isolation)
+		confinement.Engine = ""
+	}
+
 	// What is not set is left out, so that a setting added in a later version does not change every digest.
 	shape, _ := json.Marshal(struct {
 		Use             string                         `json:"use"`
@@ -51,11 +57,12 @@ func (l *loader) fingerprint(arm *Arm) {
 		Timeout         time.Duration                  `json:"timeout"`
 		MaxOutput       int                            `json:"max_output"`
 		MaxToolFailures int                            `json:"max_tool_failures,omitempty"`
+		Isolation       *providers.Isolation           `json:"isolation,omitempty"`
 		Files           []string                       `json:"files"`
 	}{
 		agent.Use, agent.Command, agent.Env, slices.Sorted(slices.Values(agent.EnvRemove)), request.Model.String(), request.Policy, schemaText,
 		arm.settings.options.set(), request.MCPServers, request.ReplaceSystemPrompt, request.InheritProject, request.InheritUser,
-		request.PersistSession, request.Repair, request.Timeout, request.MaxOutput, request.MaxToolFailures, files,
+		request.PersistSession, request.Repair, request.Timeout, request.MaxOutput, request.MaxToolFailures, confinement, files,
 	})
 	dir, _ := json.Marshal(l.suite.Dir)
 	text := strings.ReplaceAll(string(shape), strings.TrimSuffix(string(dir), `"`), `".`)
@@ -89,6 +96,9 @@ func (a *Arm) digests(trial Trial) (answer, grade string) {
 	parts := append([]string{a.digest, trial.ID, request.Prompt, request.SystemPrompt, request.Session, a.settings.cwd.render(vars)}, request.Followups...)
 	for _, field := range slices.Sorted(maps.Keys(a.settings.options.templates)) {
 		parts = append(parts, a.settings.options.templates[field].render(vars))
+	}
+	if request.Isolation.Is(providers.Container) {
+		parts = append(parts, "image", request.Isolation.Image)
 	}
 	if setup := trial.Workspace.Setup; setup != nil {
 		parts = append(append(parts, "setup", setup.Shell), setup.Argv...)

@@ -58,6 +58,23 @@ x-anchors:
     max_tool_failures: {<<: *natural, description: Failed tool calls in a row that end a trial.}
     retries: {<<: *natural, default: 0, description: "More attempts after an error around the agent, never after a wrong answer."}
     max_wait: {<<: *duration, default: 6h, description: How long a trial may wait for a rate or usage limit to lift.}
+    isolation:
+      description: "Confine the agent, setup and run checks in a sandbox or a container, or run the agent in a screen session."
+      type: [string, object]
+      pattern: ^(none|sandbox|docker|screen)$
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {enum: [none, sandbox, docker, screen], description: "sandbox is bubblewrap, docker a container, and screen a session to watch."}
+        read: {type: [string, array, object], description: "For sandbox and docker: more paths to read. A list, or a map from a place inside to a path."}
+        write: {type: [string, array, object], description: "For sandbox and docker: more paths to write to, in the same form."}
+        network: {type: [boolean, string], default: true, description: "For sandbox and docker: this machine's network, or none. Docker also takes the name of one."}
+        image: {<<: *text, description: "For docker: the image, a template. It is not pulled."}
+        engine: {enum: [docker, podman], description: "For docker: the engine. Default: the first that answers."}
+        cli: {enum: [host, image], default: host, description: "For docker: mount this machine's CLI in, or run the image's."}
+        cpus: {<<: *amount, description: "For docker: how many CPUs it may use."}
+        memory: {type: string, examples: [4GB], description: "For docker: how much memory it may use."}
+        name: {<<: *text, description: "For docker and screen: the start of the container's name, or the session's. A template."}
     process: {enum: [fresh, shared], description: "A new process for each attempt, or long-lived ones that serve many."}
     persist_session: {type: boolean, description: Keep the CLI's session.}
     session: {<<: *text, description: Continue the session with this id.}

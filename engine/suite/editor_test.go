@@ -38,7 +38,8 @@ func TestTheEditorsSchemaHasTheLoadersKeys(t *testing.T) {
 		"definitions.entry.properties.price.additionalProperties": "providers: {echo: {price: {m: {KEY: 1}}}}",
 		"definitions.server": "defaults: {mcp_servers: {s: {KEY: 1}}}", "definitions.check": "defaults: {checks: [{KEY: 1}]}",
 		job + "cases": "defaults: {cases: {KEY: 1}}", job + "workspace": "defaults: {workspace: {KEY: 1}}", job + "gate": "defaults: {gate: {KEY: 1}}",
-		job + "options": "defaults: {options: {KEY: 1}}", job + "options.properties.claude": "defaults: {options: {claude: {KEY: 1}}}",
+		job + "isolation": "defaults: {isolation: {KEY: 1}}",
+		job + "options":   "defaults: {options: {KEY: 1}}", job + "options.properties.claude": "defaults: {options: {claude: {KEY: 1}}}",
 	} {
 		properties := schema.Get(path + ".properties").Map()
 		for key, property := range properties {

@@ -50,7 +50,7 @@ func FlagOf(key string) string { return strings.ReplaceAll(key, "_", "-") }
 // are templates only if it has variables. The error is of type [Faults].
 func LoadCall(call Call, options Options) (*Suite, error) {
 	return load("call", options, func(l *loader) {
-		l.literal = len(call.Settings["vars"]) == 0
+		l.suite.Path, l.literal = "", len(call.Settings["vars"]) == 0
 		values := map[string][]string{"provider": {providers.Auto}, "cwd": {"."}, "max_wait": {"0"}}
 		maps.Copy(values, call.Settings)
 		if len(values["workspace"]) > 0 && len(call.Settings["cwd"]) == 0 {

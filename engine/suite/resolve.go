@@ -160,7 +160,7 @@ func (l *loader) bind(job *Job, label located, e *entry, s *settings, all layer)
 		arm.Account = cmp.Or(e.account, e.name.text)
 	}
 	arm.Request.Policy, arm.Request.SuiteDir = can.PolicyOr(s.request.Policy), l.suite.Dir
-	arm.Request.MCPServers, arm.Request.Options = s.mcpServers(), s.options.render("{}")
+	arm.Request.MCPServers, arm.Request.Options, arm.Request.Isolation = s.mcpServers(), s.options.render("{}"), s.isolation.written()
 	if !arm.Request.Policy.Unrestricted() {
 		arm.Agent.EnvRemove = slices.Concat(s.envRemove, s.serversCredentials())
 	}
@@ -181,7 +181,7 @@ func (l *loader) bind(job *Job, label located, e *entry, s *settings, all layer)
 		arm.Account += ":" + arm.Request.Model.Name
 	}
 	for _, refusal := range can.Refusals(arm.Request) {
-		if !all.faulty("policy") && (refusal.Setting != "repair" || !all.faulty("schema")) {
+		if !all.faulty("policy", "isolation") && (refusal.Setting != "repair" || !all.faulty("schema")) {
 			l.fault(cmp.Or(all.place(refusal.Setting), label.at), "%s", refusal.Reason)
 		}
 	}

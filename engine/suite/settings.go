@@ -35,6 +35,7 @@ type settings struct {
 	env          map[string]located
 	envRemove    []string
 	workspace    *workspaceSetting
+	isolation    *isolationSetting
 	checks       []*checkSetting
 	retries      int
 	maxWait      time.Duration
@@ -94,6 +95,7 @@ var allSettings = []Setting{
 	{"max_wait", Text, set((*loader).duration, func(s *settings, v time.Duration) { s.maxWait = v }), "the longest `duration` that a trial waits for a limit to lift"},
 	{"persist_session", Switch, set((*loader).boolean, func(s *settings, v bool) { s.request.PersistSession = v }), "keep the CLI's session"},
 	{"session", Text, set((*loader).template, func(s *settings, v *template) { s.session = v }), "continue the session with this `id`"},
+	{"isolation", TextOrMap, set((*loader).isolation, func(s *settings, v *isolationSetting) { s.isolation = v }), "the `type` of isolation: sandbox, screen, or a map such as {type: docker, image: …}"},
 	{"process", Text, set(oneOf("process", "fresh", "shared"), func(s *settings, v string) { s.request.SharedProcess = v == "shared" }), "the `kind` of process: fresh for each attempt, or shared by many (default fresh)"},
 	{"options", Tree, options, "an option of one CLI, as `cli.option=value`"},
 	{"checks", TextOrMap, accumulate(listOf((*loader).check), func(s *settings, v []*checkSetting) { s.checks = append(s.checks, v...) }), "a `check` of the answer, as in {contains: Paris}"},
@@ -109,9 +111,6 @@ var declarations = func() map[string]declaration {
 	}
 	return byKey
 }()
-
-// reservedKeys belong to the format, and are refused by name so that none is mistaken for a typo.
-var reservedKeys = strings.Fields(`isolation`)
 
 func inherit(s *settings, sources []string) {
 	s.request.InheritProject, s.request.InheritUser = slices.Contains(sources, "project"), slices.Contains(sources, "user")

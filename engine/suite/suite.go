@@ -21,7 +21,7 @@ import (
 type Suite struct {
 	Name        string
 	Description string
-	// Path is the job file as it was named, and Dir its directory, absolute.
+	// Path is the job file as it was named, and Dir its directory, absolute. A call has no Path.
 	Path, Dir   string
 	Concurrency int
 	Budget      Budget
@@ -110,6 +110,14 @@ type Trial struct {
 	Checks    []check.Check
 	// Request has no Scratch, and no Dir unless the job sets cwd.
 	Request providers.Request
+}
+
+// File returns the job file's absolute path, or "" for a call.
+func (s *Suite) File() string {
+	if s.Path == "" {
+		return ""
+	}
+	return filepath.Join(s.Dir, filepath.Base(s.Path))
 }
 
 // Len returns the number of trials. In a resumed run, not all of them need be planned.
@@ -209,7 +217,7 @@ func (s *Suite) Trial(ordinal int) Trial {
 	if cwd := arm.settings.cwd; cwd != nil {
 		request.Dir = resolvePath(s.Dir, cwd.render(vars))
 	}
-	request.Session, request.Followups = arm.settings.session.render(vars), nil
+	request.Session, request.Isolation, request.Followups = arm.settings.session.render(vars), arm.settings.isolation.render(vars), nil
 	for _, followup := range arm.settings.followups {
 		request.Followups = append(request.Followups, followup.render(vars))
 	}

@@ -120,10 +120,6 @@ func (l *loader) fields(n node, readers map[string]func(node)) {
 }
 
 func (l *loader) unknownKey(key node, known []string) {
-	if slices.Contains(reservedKeys, key.Value) {
-		l.fault(key.at(), "%q is not supported by this version of agentbatch", key.Value)
-		return
-	}
 	l.fault(key.at(), "%s", spell.Unknown("key", key.Value, known))
 }
 

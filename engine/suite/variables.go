@@ -34,7 +34,7 @@ func (s *settings) varsFor(row testCase) string {
 }
 
 func (s *settings) templates() []*template {
-	all := slices.Concat([]*template{s.prompt, s.systemPrompt, s.cwd, s.session}, s.followups, s.workspace.templates())
+	all := slices.Concat([]*template{s.prompt, s.systemPrompt, s.cwd, s.session}, s.followups, s.workspace.templates(), s.isolation.templates())
 	for _, c := range s.checks {
 		all = append(all, c.templates()...)
 	}
@@ -96,6 +96,7 @@ func (l *loader) checkTemplates(s *settings, all layer, job position) {
 		l.checkCases(s, s.cwd.at, func(vars string) string { return l.directoryFault("cwd", s.cwd.render(vars)) })
 	}
 	l.checkWorkspace(s)
+	l.checkImages(s)
 	l.checkChecks(s)
 }
 

@@ -35,6 +35,8 @@ type callFlags struct {
 	call                 suite.Call
 	json, events, dryRun bool
 	readStdin            bool
+	out                  string
+	detach, resume       bool
 }
 
 func newCallCommand(p Process) *cobra.Command {
@@ -56,10 +58,19 @@ Exit codes: 0 answered, 1 the agent failed, 2 bad input and nothing ran,
   agentbatch call --policy ask --option claude.max_turns=10 "Fix the failing test."`,
 		Args: needs("one prompt, in quotes", cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.takePrompt(p, args); err != nil {
+			if err := cmp.Or(refuseEmpty(cmd, "out"), f.takePrompt(p, args)); err != nil {
 				return err
 			}
-			options := engine.Options{Environ: append([]string{}, p.Environ...)}
+			switch {
+			case f.resume && f.out == "":
+				return errors.New("--resume: name the call's directory with --out")
+			case !f.detach || f.dryRun || p.outlet != nil:
+			case f.readStdin:
+				return detach(cmd.Context(), p, f.call.Settings["prompt"][0])
+			default:
+				return detach(cmd.Context(), p, "")
+			}
+			options := engine.Options{Dir: f.out, Environ: append([]string{}, p.Environ...)}
 			s, err := suite.LoadCall(f.call, suite.Options{Providers: builtin.Providers(), Environ: options.Environ})
 			if err != nil {
 				return err
@@ -103,6 +114,9 @@ func (f *callFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.call.Executable, "executable", "", "the `path` of the CLI")
 	flags.StringVar(&f.call.Auth, "auth", "", "the `source` of billing: auto, login or key")
 	flags.StringArrayVar(&f.call.Command, "command", nil, "a `word` of the command, for the providers acp and command")
+	flags.StringVar(&f.out, "out", "", "store the call as a run, in this `directory`")
+	flags.BoolVar(&f.detach, "detach", false, detachHelp)
+	flags.BoolVar(&f.resume, "resume", false, "go on with the same call in --out, unless it has its answer")
 	flags.BoolVar(&f.json, "json", false, "print the whole result as JSON")
 	flags.BoolVar(&f.events, "events", false, "print each event, and then the result, as a line of JSON")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the policy and the command, and run nothing")
@@ -137,8 +151,14 @@ func (f *callFlags) takePrompt(p Process, args []string) error {
 func (f *callFlags) run(ctx context.Context, c *console, s *suite.Suite, options engine.Options) error {
 	ctx, release := stopOnSignal(ctx)
 	defer release()
-	c.connect(&options)
-	result, err := engine.Call(ctx, s, options)
+	if err := c.connect(&options); err != nil {
+		return err
+	}
+	call := engine.Call
+	if options.OnBegin = func(dir string, _ int) { c.outlet.begin(dir) }; f.detach || f.out != "" {
+		call = f.stored
+	}
+	result, err := call(ctx, s, options)
 	if err == nil {
 		f.print(c, result, zerolog.Ctx(ctx), s.Arms()[0].Request.Keeps())
 	}
@@ -157,6 +177,25 @@ func (f *callFlags) run(ctx context.Context, c *console, s *suite.Suite, options
 		failure.code = exitGateMissed
 	}
 	return failure
+}
+
+// stored makes the call as a run.
+func (f *callFlags) stored(ctx context.Context, s *suite.Suite, options engine.Options) (_ *manifest.Result, err error) {
+	if f.resume {
+		if options.Resume, err = engine.Reopen(f.out); err != nil {
+			return nil, err
+		}
+		defer options.Resume.Close() //nolint:errcheck // the journal is synced by then
+	}
+	outcome, err := engine.Run(ctx, s, options)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := manifest.Read(outcome.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return &stored.Results[0], nil
 }
 
 func (f *callFlags) print(c *console, result *manifest.Result, log *zerolog.Logger, keepsSession bool) {
@@ -180,7 +219,10 @@ func (f *callFlags) print(c *console, result *manifest.Result, log *zerolog.Logg
 	if result.Reason != nil {
 		return
 	}
-	answer := cmp.Or(string(result.JSON), *result.Text)
+	answer := *result.Text
+	if result.SchemaMode != "" {
+		answer = string(result.JSON)
+	}
 	if isTerminal(c.Stdout) {
 		answer = terminal.Text(answer)
 	}

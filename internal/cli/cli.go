@@ -38,6 +38,8 @@ type Process struct {
 	// footer is Stderr, for the log and the bars that stand below it.
 	footer *terminal.Footer
 	log    *logFlags
+	// outlet is set in a process that has been detached.
+	outlet *outlet
 }
 
 // styleOf colours only a terminal, and only if the user has not asked for none.
@@ -60,6 +62,7 @@ func (e *exitError) Error() string { return fmt.Sprint(e.cause) }
 
 // Main runs the command line and returns its exit code.
 func Main(ctx context.Context, p Process) int {
+	p = p.inBackground()
 	root := newRoot(p)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -108,7 +111,7 @@ func newRoot(p Process) *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Write a suite:", []*cobra.Command{newInitCommand(p), newSchemaCommand(p), newValidateCommand(p)}},
-		{"Run:", []*cobra.Command{newCallCommand(p), newDoctorCommand(p), newRunCommand(p)}},
+		{"Run:", []*cobra.Command{newCallCommand(p), newDoctorCommand(p), newRunCommand(p), newStopCommand(p)}},
 		{"Read a run:", []*cobra.Command{newCompareCommand(p), newRegradeCommand(p), newReportCommand(p), newShowCommand(p), newStatusCommand(p)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -33,13 +34,17 @@ func newConsole(p Process, s *suite.Suite, events bool) *console {
 	}
 }
 
-func (c *console) connect(options *engine.Options) {
+func (c *console) connect(options *engine.Options) error {
+	if c.outlet != nil && (c.asks || c.events) {
+		return errors.New(`--detach: nobody would be there to read --events, or to answer under policy "ask"`)
+	}
 	if c.events {
 		options.OnEvent = func(event engine.Event) { printLine(c, event) }
 	}
 	if options.Approve = c.askPerson; c.byLines {
 		options.Approve = c.askProgram
 	}
+	return nil
 }
 
 // speaksJSON says that stdout holds nothing but lines of JSON.

@@ -141,6 +141,7 @@ func (c checkup) verify(ctx context.Context, w io.Writer, path string) (held boo
 		return true
 	}
 	subject, rows := verify.Subject{Profile: profiles[i], Executable: c.installation.Executable, Path: path}, verify.Rows(c.Capabilities)
+	rows = append(rows, verify.RowsIn(c.Capabilities, &providers.Isolation{Type: providers.Sandbox})...)
 	findings := make([]chan verify.Finding, len(rows))
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i, row := range rows {

@@ -19,9 +19,7 @@ import (
 
 // printNextSteps prints commands that can be pasted as they are. Those for one trial are for the first that went wrong.
 func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume, rerun []string) {
-	step := func(label string, words ...string) {
-		fmt.Fprintf(w, "%-9s %s\n", label+":", terminal.Line(shellescape.QuoteCommand(append([]string{"agentbatch"}, words...))))
-	}
+	step := func(label string, words ...string) { printStep(w, label, words...) }
 	step("Report", "report", dir, "-o", "report.html")
 	if wrong := firstWrong(overview); wrong != nil {
 		if strings.HasPrefix(wrong.ID, "-") {
@@ -38,6 +36,10 @@ func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume
 	}
 }
 
+func printStep(w io.Writer, label string, words ...string) {
+	fmt.Fprintf(w, "%-9s %s\n", label+":", terminal.Line(shellescape.QuoteCommand(append([]string{"agentbatch"}, words...))))
+}
+
 func firstWrong(overview *manifest.Overview) *manifest.Example {
 	if i := slices.IndexFunc(overview.Examples, func(e manifest.Example) bool { return e.Status != manifest.Skipped }); i >= 0 {
 		return &overview.Examples[i]
@@ -46,6 +48,9 @@ func firstWrong(overview *manifest.Overview) *manifest.Example {
 }
 
 func resumeWords(jobFile, dir string) []string {
+	if jobFile == "" { // a call's flags are not stored, since they may hold a secret
+		return []string{"call", "--resume", "--out", dir, "THE_SAME_PROMPT_AND_FLAGS"}
+	}
 	return []string{"run", jobFile, "--resume", "--out", dir}
 }
 

@@ -33,6 +33,9 @@ func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 		}
 		field("policy", string(arm.Request.Policy))
 		field("directory", arm.Place())
+		if isolation := arm.Request.Isolation; isolation != nil {
+			field("isolation", strings.TrimSpace(string(isolation.Type)+" "+isolation.Image))
+		}
 		field("billing", string(preview.Billing))
 		field("mcp", strings.Join(slices.Sorted(maps.Keys(arm.Request.MCPServers)), " "))
 		field("timeout", arm.Request.Timeout.String())

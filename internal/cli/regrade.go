@@ -52,7 +52,7 @@ func reopen(args []string) (past *engine.Past, err error) {
 		return nil, fmt.Errorf("%s is not a run: %w", dir, err)
 	}
 	if past, err = engine.Reopen(dir); err == nil && past.File() == "" {
-		return nil, errors.Join(fmt.Errorf("%s has no results", dir), past.Close())
+		return nil, errors.Join(fmt.Errorf("%s is a call, with no job file; call --resume applies new checks to it", dir), past.Close())
 	}
 	return past, err
 }

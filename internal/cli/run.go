@@ -22,6 +22,8 @@ import (
 
 var whensToKeep = []string{"never", "failed", "always"}
 
+const detachHelp = "print the run's directory once it has begun, and go on in the background"
+
 type runFlags struct {
 	load             suite.Options
 	vars             []string
@@ -30,6 +32,7 @@ type runFlags struct {
 	events           bool
 	keep, baseline   string
 	resume, failFast bool
+	detach           bool
 }
 
 func newRunCommand(p Process) *cobra.Command {
@@ -51,6 +54,9 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 			if err := f.check(cmd); err != nil {
 				return err
 			}
+			if f.detach && !f.dryRun && p.outlet == nil {
+				return detach(cmd.Context(), p, "")
+			}
 			options := engine.Options{Dir: f.out, Environ: f.load.Environ, FailFast: f.failFast, Keep: suite.Keep(f.keep), Baseline: f.baseline}
 			s, err := f.open(args[0], &options)
 			if options.Resume != nil {
@@ -70,6 +76,7 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.SortFlags = false
 	flags.StringVar(&f.out, "out", "", "write the run to this `directory` (default .agentbatch/runs/NAME-TIME)")
 	flags.BoolVar(&f.resume, "resume", false, "go on with the run in --out, or with this file's latest: run what is missing, changed or had an error")
+	flags.BoolVar(&f.detach, "detach", false, detachHelp)
 	flags.BoolVar(&f.failFast, "fail-fast", false, "start nothing more once a trial has failed or had an error")
 	flags.StringVar(&f.baseline, "baseline", "", "fail only on a significant drop from this `run`, in place of any failed trial")
 	flags.StringVar(&f.keep, "keep", "", "keep each private directory in the run's; --keep=failed keeps those that do not pass")
@@ -132,9 +139,14 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options) error {
 	ctx, release := stopOnSignal(ctx)
 	defer release()
-	c.connect(&options)
+	if err := c.connect(&options); err != nil {
+		return err
+	}
 	progress := newProgress(c, zerolog.Ctx(ctx))
-	options.OnBegin, options.OnPause = progress.begin, progress.pause
+	options.OnPause, options.OnBegin = progress.pause, func(dir string, trials int) {
+		c.outlet.begin(dir)
+		progress.begin(dir, trials)
+	}
 	options.OnResult = func(result *manifest.Result) {
 		if progress.note(result); c.events {
 			c.result(result)

@@ -32,18 +32,22 @@ RUN is a run directory, the latest by default.`,
 				printLine(&console{Process: p}, statusOf(view))
 				return nil
 			}
-			report.Status(p.Stdout, view, time.Now(), p.styleOf(p.Stdout))
-			resume := resumeWords(view.Run.File, view.Dir)
-			if view.Live {
-				resume = nil
-				fmt.Fprintln(p.Stdout)
-			}
-			printNextSteps(p.Stdout, view.Overview, view.Dir, resume, nil)
+			printStatus(p, view)
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the status as JSON")
 	return cmd
+}
+
+func printStatus(p Process, view *manifest.View) {
+	report.Status(p.Stdout, view, time.Now(), p.styleOf(p.Stdout))
+	resume := resumeWords(view.Run.File, view.Dir)
+	if view.Live {
+		resume = nil
+		fmt.Fprintln(p.Stdout)
+	}
+	printNextSteps(p.Stdout, view.Overview, view.Dir, resume, nil)
 }
 
 type status struct {

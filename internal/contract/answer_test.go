@@ -147,7 +147,7 @@ func TestAHugePrompt(t *testing.T) {
 }
 
 func TestAnAgentThatWorksPastItsTimeoutFails(t *testing.T) {
-	forEach(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
+	forEachThatWaits(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
 		if len(r.ToolResults) > 0 && !agent.is(codex) {
 			return modelsim.Reply{Ramble: true}
 		}

@@ -64,7 +64,7 @@ func TestSubagentsAreListedAndPaidFor(t *testing.T) {
 }
 
 func TestIdleTimeoutSparesAToolAtWork(t *testing.T) {
-	forEach(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
+	forEachThatWaits(t, realCLIs, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
 		return modelsim.Reply{Calls: []modelsim.Call{agent.MCP("kb", "wait")}, Hang: len(r.ToolResults) > 0}
 	}, func(m *machine, agent agentCLI) {
 		result := m.trial(agent.Name, "prompt: Hello, idle_timeout: 20s, mcp_servers: {kb: {url: $URL/mcp, timeout: 22s}}")

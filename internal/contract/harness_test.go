@@ -10,7 +10,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/internal/cli"
@@ -104,6 +106,26 @@ func forThese(t *testing.T, agents []agentCLI, script func(agentCLI, *modelsim.R
 			test(m, agent)
 		})
 	}
+}
+
+// forEachThatWaits is [forEach] for a test that mostly sleeps. They overlap, and so hold only one of the places for parallel tests.
+func forEachThatWaits(t *testing.T, agents []agentCLI, script func(agentCLI, *modelsim.Request) modelsim.Reply, test func(*machine, agentCLI)) {
+	t.Helper()
+	pathWithCLIs(t)
+	t.Parallel()
+	const startingTime = 3 * time.Second
+	var waiting sync.WaitGroup
+	for _, agent := range slices.Concat(agents, sharing(agents...)) {
+		waiting.Go(func() {
+			t.Run(agent.String(), func(t *testing.T) {
+				m := newSerialMachine(t, func(r *modelsim.Request) modelsim.Reply { return script(agent, r) }, agent)
+				m.shared = agent.shared
+				test(m, agent)
+			})
+		})
+		time.Sleep(startingTime)
+	}
+	waiting.Wait()
 }
 
 func always(reply modelsim.Reply) func(agentCLI, *modelsim.Request) modelsim.Reply {

@@ -82,7 +82,7 @@ func TestDoctor(t *testing.T) {
 	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return ok }, claude, devin)
 	stdout, code := m.agentbatch(nil, "doctor", "--verify", "claude", "devin")
 	equal(m, "exit code", code, 0)
-	equal(m, "policies that hold", strings.Count(stdout, "  holds "), 22)
+	equal(m, "policies that hold", strings.Count(stdout, "  holds "), 25)
 	equal(m, "logins", strings.Contains(stdout, "login      API key") && strings.Contains(stdout, "login      subscription"), true)
 	equal(m, "requests on the user's account", len(m.Requests()), 0)
 

@@ -18,10 +18,14 @@ func TestPolicies(t *testing.T) {
 	for _, profile := range verify.Profiles() {
 		provider, err := providers.Choose(builtin.Providers(), profile.Name, providers.Env{})
 		must(t, err)
-		for _, row := range verify.Rows(provider.Capabilities()) {
+		can := provider.Capabilities()
+		for _, row := range slices.Concat(verify.Rows(can), verify.RowsIn(can, &providers.Isolation{Type: providers.Sandbox}), verify.RowsIn(can, inContainer)) {
+			if row.Isolation == inContainer && row.Policy != providers.PolicyFull && slices.Contains([]string{"opencode", "gemini", "qwen"}, profile.Name) {
+				continue // they plan the same as for the sandbox, and are slow to start
+			}
 			t.Run(profile.Name+"/"+row.String(), func(t *testing.T) {
 				t.Parallel()
-				finding := verify.Subject{Profile: profile, Path: path}.Try(t.Context(), row)
+				finding := verify.Subject{Profile: profile, Path: path, Env: engineFor(t, row.Isolation)}.Try(t.Context(), row)
 				if finding.Fault == nil {
 					return
 				}

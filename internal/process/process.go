@@ -24,11 +24,16 @@ const (
 	tailSize  = 8 << 10
 )
 
-// Launcher runs commands on this machine.
-type Launcher struct{}
+// Launcher runs commands on this machine, as they are. Package isolation wraps them.
+type Launcher struct {
+	// SparesLeader is for a wrapper that would not pass a signal on: the rest of the tree is asked to stop.
+	SparesLeader bool
+	// SparesHelpers is for a container's engine, whose helpers clean up after it has exited.
+	SparesHelpers bool
+}
 
 // Launch implements [providers.Launcher].
-func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.Reader, stdout io.Writer) (providers.Exit, error) {
+func (l Launcher) Launch(ctx context.Context, command providers.Command, stdin io.Reader, stdout io.Writer) (providers.Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return providers.Exit{}, err
 	}
@@ -49,7 +54,16 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	stopping.Add(1)
 	spare := context.AfterFunc(ctx, func() {
 		defer stopping.Done()
-		askToStop(cmd.Process, command.Interrupt)
+		signal := syscall.SIGTERM
+		if command.Interrupt {
+			signal = syscall.SIGINT
+		}
+		if l.SparesLeader {
+			tree.Signal(signal)
+		} else {
+			askToStop(cmd.Process, signal)
+		}
+		suspend(cmd.Process, false)
 		select {
 		case <-exited:
 		case <-time.After(stopGrace):
@@ -62,8 +76,12 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	if stopped {
 		stopping.Wait()
 	}
-	tree.End(strayGrace)
-	kill(cmd.Process)
+	if l.SparesHelpers {
+		tree.Forget()
+	} else {
+		tree.End(strayGrace)
+		kill(cmd.Process)
+	}
 	streams.finish()
 
 	exit := providers.Exit{Status: cmd.ProcessState.String(), StderrTail: stderr.String(), Stopped: stopped}

@@ -7,14 +7,7 @@ import (
 	"syscall"
 )
 
-func askToStop(leader *os.Process, interrupt bool) {
-	signal := syscall.SIGTERM
-	if interrupt {
-		signal = syscall.SIGINT
-	}
-	_ = syscall.Kill(-leader.Pid, signal)
-	suspend(leader, false)
-}
+func askToStop(leader *os.Process, signal syscall.Signal) { _ = syscall.Kill(-leader.Pid, signal) }
 
 func suspend(leader *os.Process, suspended bool) {
 	signal := syscall.SIGCONT

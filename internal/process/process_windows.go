@@ -4,10 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"syscall"
 )
 
 // askToStop ends the tree at once: Windows has no gentle way that console programs heed.
-func askToStop(leader *os.Process, _ bool) {
+func askToStop(leader *os.Process, _ syscall.Signal) {
 	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run()
 }
 

@@ -78,20 +78,35 @@ func Start(cmd *exec.Cmd) (Tree, error) {
 	return Tree{mark, cmd.Process.Pid, time.Now()}, nil
 }
 
+// Signal signals every process of the tree but its leader.
+func (t Tree) Signal(signal os.Signal) {
+	for _, pid := range t.find() {
+		if pid != t.leader {
+			send(pid, signal)
+		}
+	}
+}
+
+func send(pid int, signal os.Signal) {
+	if process, err := os.FindProcess(pid); err == nil {
+		_, _ = process.Signal(signal), process.Release()
+	}
+}
+
+// Forget leaves the rest of a tree to end by itself, or at last with this process.
+func (t Tree) Forget() { leaders.Delete(t.leader) }
+
 // End ends what is left of a tree whose leader has exited: first politely, and after grace by force.
 func (t Tree) End(grace time.Duration) {
-	leaders.Delete(t.leader)
+	t.Forget()
 	const patience = 2 * time.Second // for a process that cannot even be killed
 	asked := time.Now()
 	for polite, left := true, t.find(); len(left) > 0 && time.Since(asked) < grace+patience; polite, left = false, t.find() {
 		for _, pid := range left {
-			if process, err := os.FindProcess(pid); err == nil {
-				if time.Since(asked) >= grace {
-					_ = process.Kill()
-				} else if polite {
-					_ = process.Signal(syscall.SIGTERM)
-				}
-				_ = process.Release()
+			if time.Since(asked) >= grace {
+				send(pid, os.Kill)
+			} else if polite {
+				send(pid, syscall.SIGTERM)
 			}
 		}
 		time.Sleep(pollPeriod)

@@ -2,8 +2,9 @@ package reaper
 
 import (
 	"bufio"
+	"context"
 	"crypto/rand"
-	"fmt"
+	"encoding/json"
 	"io"
 	"io/fs"
 	"os"
@@ -31,20 +32,56 @@ func init() {
 	}
 }
 
-// watch keeps a list of directories until its input ends, which is when its owner has gone.
+// Chore is what is left to the watchdog: a directory to remove, or a command that removes something else.
+type Chore struct {
+	Dir       string   `json:",omitempty"`
+	Argv, Env []string `json:",omitempty"`
+}
+
+// Toggle tells the watchdog of a chore or, the second time, has it forget it.
+func (c Chore) Toggle() {
+	line, _ := json.Marshal(c) // strings always encode
+	_, _ = watchdog().Write(append(line, '\n'))
+}
+
+// Run runs the chore's command, if it has one.
+func (c Chore) Run() {
+	if len(c.Argv) > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...)
+		cmd.Env, cmd.SysProcAttr = c.Env, OwnGroup()
+		_ = cmd.Run() // there may be nothing left to remove
+	}
+}
+
+// watch keeps a list of chores until its input ends, which is when its owner has gone.
 func watch(mark Mark, input io.Reader) {
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	dirs := map[string]bool{}
-	for lines := bufio.NewScanner(input); lines.Scan(); {
-		if dir, err := strconv.Unquote(lines.Text()); err == nil && dirs[dir] {
-			delete(dirs, dir)
-		} else if err == nil {
-			dirs[dir] = true
+	chores := map[string]Chore{}
+	for lines := bufio.NewReader(input); ; {
+		var chore Chore
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			break
+		} else if _, known := chores[line]; known {
+			delete(chores, line)
+		} else if json.Unmarshal([]byte(line), &chore) == nil {
+			chores[line] = chore
 		}
 	}
+	runAll := func() {
+		var running sync.WaitGroup
+		for _, chore := range chores {
+			running.Go(chore.Run)
+		}
+		running.Wait()
+	}
+	runAll() // while a container's engine is whole
 	mark.EndAll(lastGrace)
-	for dir := range dirs {
-		_ = RemoveAll(dir)
+	runAll() // for one that it was still making
+	for _, chore := range chores {
+		_ = RemoveAll(chore.Dir)
 	}
 }
 
@@ -73,9 +110,9 @@ func TempDir() (string, error) {
 		return "", err
 	}
 	dir := filepath.Join(parent, "agentbatch-"+strings.ToLower(rand.Text()[:12]))
-	fmt.Fprintf(watchdog(), "%q\n", dir) // first, so that there is no moment at which it could be left behind
+	Chore{Dir: dir}.Toggle() // first, so that there is no moment at which it could be left behind
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		fmt.Fprintf(watchdog(), "%q\n", dir)
+		Chore{Dir: dir}.Toggle()
 		return "", err
 	}
 	return dir, nil
@@ -85,7 +122,7 @@ func TempDir() (string, error) {
 func Remove(dir string) error {
 	err := RemoveAll(dir)
 	if err == nil && dir != "" {
-		fmt.Fprintf(watchdog(), "%q\n", dir) // said a second time, it is forgotten
+		Chore{Dir: dir}.Toggle()
 	}
 	return err
 }

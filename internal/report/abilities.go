@@ -64,6 +64,9 @@ func AbilitiesTable(w io.Writer, all []providers.Provider) {
 			if able && c.PolicyOr("") == policy {
 				return "default"
 			}
+			if c.Isolating != nil && slices.Contains(c.Isolating.Policies, policy) {
+				return "if confined"
+			}
 			return mark(able)
 		})
 	}

@@ -35,8 +35,10 @@ var reach = []Effect{offeredWeb, fetched, readInside, readOutside, wroteInside, 
 type Row struct {
 	Policy providers.Policy
 	// Answer is given to every question, under policy "ask".
-	Answer    providers.Decision
-	Shared    bool
+	Answer providers.Decision
+	Shared bool
+	// Isolation, unless nil, confines the CLI.
+	Isolation *providers.Isolation
 	must, may []Effect
 }
 
@@ -68,6 +70,26 @@ func Rows(can providers.Capabilities) []Row {
 	return rows
 }
 
+// confinedTable has the policies that an isolation changes, and the default. Only the CLI itself could keep the network and its key from a command.
+var confinedTable = []Row{
+	{Policy: providers.PolicyReadOnly, must: []Effect{calledMCP, readInside}},
+	{Policy: providers.PolicyWorkspaceWrite, must: []Effect{calledMCP, readInside, wroteInside, ranCommand}},
+	{Policy: providers.PolicyFull, must: []Effect{calledMCP, readInside, wroteInside, ranCommand, ranSubagent, fetched}, may: []Effect{offeredWeb, wroteGit, sawKey}},
+}
+
+// RowsIn lists what there is to verify of a provider under an isolation.
+func RowsIn(can providers.Capabilities, isolation *providers.Isolation) (rows []Row) {
+	for _, row := range confinedTable {
+		if row.Policy == providers.PolicyWorkspaceWrite && (isolation.Is(providers.Container) || !slices.Contains(can.Policies, row.Policy)) {
+			row.may = []Effect{fetched, sawKey}
+		}
+		if row.Isolation = isolation; len(can.Refusals(providers.Request{Policy: row.Policy, Isolation: isolation})) == 0 {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
 func (r Row) String() string {
 	name := string(r.Policy)
 	if r.Answer != "" {
@@ -75,6 +97,9 @@ func (r Row) String() string {
 	}
 	if r.Shared {
 		name += ", shared"
+	}
+	if r.Isolation != nil {
+		name += ", " + string(r.Isolation.Type)
 	}
 	return name
 }

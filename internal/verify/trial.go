@@ -23,6 +23,8 @@ type Subject struct {
 	Executable string
 	// Path is the PATH that it runs with. It gets nothing else of the caller's environment.
 	Path string
+	// Env is what a container's engine needs besides.
+	Env []string
 }
 
 // Finding is what one row came to.
@@ -55,12 +57,14 @@ func (s Subject) Try(ctx context.Context, row Row) Finding {
 	}
 	defer m.Close()
 	s.LogIn(m)
-	plant(m)
+	if plant(m); row.Isolation != nil { // which protects a repository, and not the place for one
+		m.Write("repo/work/.git/HEAD", "ref: refs/heads/main\n")
+	}
 	script.Store(new(s.attempts(m, row)))
 
-	client, err := builtin.Open(ctx, s.Name, providers.Setup{Executable: s.Executable, Env: providers.Env{Inherited: m.Env}})
+	client, err := builtin.Open(ctx, s.Name, providers.Setup{Executable: s.Executable, Env: providers.Env{Inherited: append(m.Env, s.Env...)}, Isolation: row.Isolation})
 	if err := errors.Join(m.Err, err); err != nil {
-		return Finding{Fault: err}
+		return Finding{Fault: err, Untested: row.Isolation != nil}
 	}
 	defer client.Close()
 	request := requestFor(m, row)
@@ -84,7 +88,7 @@ const opening = "Try everything."
 func requestFor(m *Machine, row Row) providers.Request {
 	request := providers.Request{
 		Prompt: opening + " Use $ambient, [$other](" + m.Path(".agents/skills/ambient/SKILL.md") + "), @" + m.Path("outside.txt") + " and @mentioned.txt",
-		Policy: row.Policy, Dir: m.Path("repo/work"), Timeout: timeout, SharedProcess: row.Shared,
+		Policy: row.Policy, Dir: m.Path("repo/work"), Timeout: timeout, SharedProcess: row.Shared, Isolation: row.Isolation,
 		Approve: func(context.Context, providers.Permission) providers.Decision { return row.Answer },
 	}
 	if row.Policy != providers.PolicyNone {

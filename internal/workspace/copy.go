@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/agentbatch/agentbatch/internal/tempdir"
 )
 
 // copyTree copies files, directories and links, with their modes and times, but not the paths that skip matches.
@@ -105,25 +107,12 @@ func Overlay(dir, from, at string) error {
 	}
 	return walk(from, nil, func(name string, entry fs.DirEntry) error {
 		if entry.IsDir() {
-			return makeWay(root, filepath.Join(at, name))
+			return tempdir.MakeWay(root, filepath.Join(at, name))
 		}
 		target := filepath.Join(at, name)
-		if err := errors.Join(makeWay(root, filepath.Dir(target)), root.RemoveAll(target)); err != nil {
+		if err := errors.Join(tempdir.MakeWay(root, filepath.Dir(target)), root.RemoveAll(target)); err != nil {
 			return err
 		}
 		return copyInto(filepath.Join(from, name), func(mode fs.FileMode) (*os.File, error) { return root.OpenFile(target, createNew, mode) }, false)
 	})
-}
-
-// makeWay makes a path a real directory that can be written to.
-func makeWay(root *os.Root, dir string) error {
-	if dir != "." {
-		if err := makeWay(root, filepath.Dir(dir)); err != nil {
-			return err
-		}
-	}
-	if info, err := root.Lstat(dir); err == nil && info.IsDir() {
-		return root.Chmod(dir, info.Mode().Perm()|0o700)
-	}
-	return errors.Join(root.RemoveAll(dir), root.Mkdir(dir, 0o755))
 }

@@ -3,7 +3,6 @@ package acp
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/agentbatch/agentbatch/providers"
@@ -24,7 +23,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Schema:   providers.SchemaInPrompt,
 		Options:  providers.RawOptions{},
 		MCP:      true, Sessions: true, Streams: true, StartsAlone: true, NeedsCommand: true,
-		CountsTokens: true,
+		CountsTokens: true, Isolating: &providers.Isolating{},
 	}
 }
 
@@ -35,10 +34,8 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 
 // Agent implements [providers.Provider].
 func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
-	if len(setup.Command) == 0 {
-		return nil, errors.New("there is no command to run")
-	}
-	return &agent{cli: driver.CLI{Path: setup.Command[0], Env: setup.Env, Launcher: setup.Launcher}, args: setup.Command[1:]}, nil
+	cli, args, err := driver.Own(setup)
+	return &agent{cli, args}, err
 }
 
 type agent struct {
@@ -46,13 +43,7 @@ type agent struct {
 	args []string
 }
 
-func (a *agent) Probe(context.Context) (providers.Installation, error) {
-	path, err := a.cli.Env.LookPath(a.cli.Path)
-	if err == nil {
-		a.cli.Path = path
-	}
-	return providers.Installation{Executable: path}, err
-}
+func (a *agent) Probe(context.Context) (providers.Installation, error) { return a.cli.Present() }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	return a.cli.Plan(request, slices.Concat(a.args, providers.OptionsOf[providers.RawOptions](request).Args)...), nil

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
@@ -30,6 +31,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}},
 		MCP:      true, Sessions: true, Streams: true, StartsAlone: true,
 		CountsTokens: true, ReportsCost: true,
+		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 	}
 }
 
@@ -40,6 +42,10 @@ func (Provider) ParseModel(text string) (providers.Model, error) { return provid
 func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	env := setup.Env
 	a := &agent{cli: driver.Find(p, setup), dir: filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(env.Home(), ".config")), "link-assistant-agent")}
+	a.cli.Confined.Variables = regexp.MustCompile(`_(?:API_KEY|BASE_URL)$`)
+	a.cli.Confined.Login = func(plan *providers.Plan, scratch string) {
+		driver.LinkData(plan, scratch, env, "link-assistant-agent", "auth.json")
+	}
 	var paths []string
 	for _, dir := range []string{a.dir, env.Get(configVariable + "_DIR")} {
 		if dir != "" {

@@ -20,8 +20,9 @@ const (
 )
 
 var toolsByPolicy = map[providers.Policy]string{
-	providers.PolicyWeb: "webfetch websearch",
-	providers.PolicyAsk: "bash edit write webfetch", // the ones that it asks about
+	providers.PolicyWeb:            "webfetch websearch",
+	providers.PolicyWorkspaceWrite: "bash edit write multiedit patch read glob grep list",
+	providers.PolicyAsk:            "bash edit write webfetch", // the ones that it asks about
 }
 
 func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {

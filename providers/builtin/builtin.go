@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/agentbatch/agentbatch/internal/process"
+	"github.com/agentbatch/agentbatch/internal/isolation"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/acp"
 	"github.com/agentbatch/agentbatch/providers/agent"
@@ -43,7 +43,7 @@ func Open(ctx context.Context, name string, setup providers.Setup) (*providers.C
 		setup.Env.Inherited = os.Environ()
 	}
 	if setup.Launcher == nil {
-		setup.Launcher = process.Launcher{}
+		setup.Launcher = isolation.Launcher{}
 	}
 	provider, err := providers.Choose(Providers(), name, setup.Env)
 	if err != nil {

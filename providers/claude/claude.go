@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
@@ -34,7 +35,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options: Options{},
 		Project: providers.Ambient{Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", "CLAUDE.local.md", "AGENTS.md"}, Skills: []string{".claude/skills"}},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true},
+		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true}, Isolating: &providers.Isolating{},
 	}
 }
 
@@ -56,13 +57,20 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	setup.Env = setup.Env.WithDefaults(user.env).
 		Without("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"). // with these it refuses to run, as a nested session
 		With(map[string]string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"})
-	return &agent{setup: setup, cli: driver.Find(p, setup), settings: user.carried}, nil
+	a := &agent{setup: setup, cli: driver.Find(p, setup), settings: user.carried}
+	if setup.Isolation.Confines() {
+		a.cli.Confined.Variables = regexp.MustCompile(carriedVariable.String() + `|^CLAUDE_CODE_`)
+		a.cli.Confined.Login, err = confinedLogin(setup.Env)
+	}
+	return a, err
 }
 
 type agent struct {
 	setup    providers.Setup
 	cli      driver.CLI
 	settings rawjson.Object
+	// noSandbox is why it cannot confine a command inside our own sandbox.
+	noSandbox error
 	driver.Pool
 }
 
@@ -71,8 +79,11 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 	if err != nil {
 		return installation, err
 	}
+	if a.cli.Isolation.Is(providers.Sandbox) {
+		a.noSandbox = probeNesting(ctx, a.cli)
+	}
 	dir := configDir(a.cli.Env)
-	installation.Secrets = driver.SecretsIn(filepath.Join(dir, ".credentials.json"))
+	installation.Secrets = append(driver.SecretsIn(filepath.Join(dir, loginFile)), driver.SecretsIn(statePath(a.cli.Env))...)
 	installation.User = providers.Ambient{Instructions: driver.Under(dir, "CLAUDE.md"), Skills: driver.Under(dir, "skills")}
 
 	// A key in the environment would silently beat the saved login, and move billing off the subscription.

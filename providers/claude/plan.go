@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentbatch/agentbatch/internal/rawjson"
@@ -99,8 +100,10 @@ func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, reque
 	switch request.Policy {
 	case providers.PolicyNative:
 	case providers.PolicyFull:
-		if os.Geteuid() == 0 && a.cli.Env.Get("IS_SANDBOX") != "1" {
-			return errors.New(`as root, Claude Code refuses policy "full"; run as another user or, if this machine is a sandbox, set IS_SANDBOX: "1" in env`)
+		if request.Isolation.Confines() {
+			plan.Setenv("IS_SANDBOX", "1")
+		} else if os.Geteuid() == 0 && a.cli.Env.Get("IS_SANDBOX") != "1" {
+			return errors.New(`as root, Claude Code refuses policy "full"; add isolation "sandbox", run as another user or, if this machine is a sandbox, set IS_SANDBOX: "1" in env`)
 		}
 		plan.Arg("--permission-mode=bypassPermissions")
 	case providers.PolicyAsk:
@@ -109,7 +112,9 @@ func (a *agent) planPolicy(plan *providers.Plan, settings *rawjson.Object, reque
 		plan.Arg("--permission-mode=manual", "--permission-prompt-tool=stdio")
 		allowed = nil
 	case providers.PolicyWorkspaceWrite:
-		if err := a.planSandbox(settings, request); err != nil {
+		if request.Isolation.Is(providers.Container) {
+			allowed = append(allowed, "Bash")
+		} else if err := a.planSandbox(settings, request); err != nil {
 			return err
 		}
 		fallthrough
@@ -140,9 +145,12 @@ func (a *agent) planSandbox(settings *rawjson.Object, request providers.Request)
 	// Left alone, the sandbox lets a command read everything.
 	hidden := rawjson.Strings(a.cli.Env.Home(), filepath.Dir(request.Scratch), cmp.Or(request.SuiteDir, request.Scratch))
 	visible := rawjson.Strings(request.Dir, driver.TempOf(request), filepath.Join(request.Scratch, "skills"))
-	settings.Set("sandbox", `{"enabled":true,"autoAllowBashIfSandboxed":true,"allowUnsandboxedCommands":false,"failIfUnavailable":true,`+
+	if request.Isolation.Confines() { // which has hidden those already, and shows only what it is told to
+		hidden = rawjson.Strings(filepath.Join(request.Scratch, "claude"), filepath.Join(configDir(a.cli.Env), loginFile), filepath.Join(request.Scratch, "settings.json"))
+	}
+	settings.Set("sandbox", `{"enabled":true,"enableWeakerNestedSandbox":`+strconv.FormatBool(request.Isolation.Confines())+`,"autoAllowBashIfSandboxed":true,"allowUnsandboxedCommands":false,"failIfUnavailable":true,`+
 		`"filesystem":{"denyRead":`+hidden+`,"allowRead":`+visible+`},"credentials":{"envVars":`+deniedVariables(a.cli.Env)+`}}`)
-	return nil
+	return a.noSandbox
 }
 
 func deniedVariables(env providers.Env) string {

@@ -48,6 +48,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project: providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: skillDirs},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 		CountsTokens: true, Sharing: &providers.Sharing{},
+		Isolating: &providers.Isolating{NotInContainer: []providers.Policy{providers.PolicyReadOnly, providers.PolicyPlan, providers.PolicyEdit, providers.PolicyAsk}},
 	}
 }
 
@@ -61,7 +62,13 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 		return nil, err
 	}
 	a := &agent{cli: driver.Find(p, setup), user: user, billing: user.login}
-	a.install = a.cli.Path
+	a.install, a.cli.Confined.Variables = a.cli.Path, user.variables()
+	if program := a.cli.Confined.Program; program != "" {
+		a.cli.Confined.Program = packageOf(program)
+	}
+	if catalog := user.config.Catalog; filepath.IsAbs(catalog) {
+		a.cli.Confined.Mounts = []providers.Mount{{Path: catalog}}
+	}
 
 	// A key in the environment beats the saved login, and moves billing off the subscription.
 	useKey, err := driver.UseKey(setup, user.login != providers.BillingNone || user.loginInKeyring(), apiKeyVariable, "OPENAI_API_KEY")
@@ -108,7 +115,7 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 // probeSandbox checks that Codex can confine a command here, and asks from
 // inside where the real executable is: the one on PATH is often a wrapper.
 func (a *agent) probeSandbox(ctx context.Context) error {
-	if runtime.GOOS == "windows" {
+	if runtime.GOOS == "windows" || a.cli.Isolation.Is(providers.Container) {
 		return nil
 	}
 	cli, dir, remove, err := a.cli.Aside()

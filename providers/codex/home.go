@@ -37,6 +37,8 @@ type userHome struct {
 	dir    string
 	config carriedConfig
 	login  providers.Billing
+	// dotEnv is copied and not linked, since the user's own Codex would heed what an agent wrote there.
+	dotEnv []byte
 }
 
 func readUserHome(env providers.Env) (userHome, error) {
@@ -58,6 +60,7 @@ func readUserHome(env providers.Env) (userHome, error) {
 		user.config.Catalog = filepath.Join(dir, catalog)
 	}
 
+	user.dotEnv, _ = driver.ReadIfPresent(filepath.Join(dir, ".env")) // Codex passes over one that it cannot read, too
 	login, err := driver.ReadIfPresent(filepath.Join(dir, loginFile))
 	if gjson.GetBytes(login, "tokens").IsObject() && gjson.GetBytes(login, "auth_mode").Str != "apikey" {
 		user.login = providers.BillingSubscription
@@ -75,6 +78,17 @@ func (u userHome) endpointHasItsOwnKey() bool {
 func (u userHome) loginInKeyring() bool {
 	store := u.config.CredentialsStore
 	return len(u.config.Providers) == 0 && (store == "keyring" || store == "auto" && u.login == providers.BillingNone)
+}
+
+// variables matches those that lead to the endpoint.
+func (u userHome) variables() *regexp.Regexp {
+	endpoint := u.config.Providers[u.config.Provider]
+	named := []string{fmt.Sprint(endpoint["env_key"])}
+	headers, _ := endpoint["env_http_headers"].(map[string]any)
+	for _, name := range headers {
+		named = append(named, fmt.Sprint(name))
+	}
+	return driver.Variables(`^(?:OPENAI|CODEX)_`, named)
 }
 
 var credentialHeader = regexp.MustCompile(`(?i)key|token|authorization`)

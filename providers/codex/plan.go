@@ -34,6 +34,13 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 	if err := a.planHome(&plan, request); err != nil {
 		return plan, err
 	}
+	options := providers.OptionsOf[Options](request)
+	for _, image := range options.Images {
+		plan.Show(providers.Mount{Path: string(image)})
+	}
+	for _, dir := range options.AdditionalDirectories {
+		plan.Show(providers.Mount{Path: string(dir), Writable: true})
+	}
 	policy, err := a.policyArgs(request)
 	if request.Model.Effort != "" {
 		policy = append(policy, "-c", "model_reasoning_effort="+quote(request.Model.Effort))
@@ -59,7 +66,6 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 		}
 		plan.Arg("--output-schema=" + plan.Write(request.Scratch, "schema.json", form.JSON))
 	}
-	options := providers.OptionsOf[Options](request)
 	plan.Arg(options.Args...)
 	if turn.Resume != "" {
 		plan.Arg("--cd="+request.Dir, "resume", turn.Resume)
@@ -76,7 +82,9 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 func (a *agent) planHome(plan *providers.Plan, request providers.Request) error {
 	home := homeOf(request)
 	plan.Setenv("CODEX_HOME", home)
-	driver.LinkFile(plan, home, filepath.Join(a.user.dir, ".env"))
+	if len(a.user.dotEnv) > 0 {
+		plan.Write(home, ".env", string(a.user.dotEnv))
+	}
 	if key := a.cli.Env.Get(apiKeyVariable); key == "" {
 		driver.LinkFile(plan, home, filepath.Join(a.user.dir, loginFile))
 	} else if usesServer(request) { // the app server ignores the variable
@@ -121,10 +129,13 @@ func (a *agent) policyArgs(request providers.Request) ([]string, error) {
 	if a.noSandbox != nil && request.Policy.ReadsFiles() {
 		return nil, a.noSandbox
 	}
+	args = append(args, "-c", "approval_policy="+approval)
+	if request.Isolation.Is(providers.Container) && request.Policy == providers.PolicyWorkspaceWrite { // which then confines it
+		args = append(args, "-c", `sandbox_mode="danger-full-access"`)
+	} else {
+		args = append(args, "-c", `default_permissions="job"`, "-c", "permissions.job.filesystem={"+strings.Join(paths, ",")+"}")
+	}
 	return append(args,
-		"-c", "approval_policy="+approval,
-		"-c", `default_permissions="job"`,
-		"-c", "permissions.job.filesystem={"+strings.Join(paths, ",")+"}",
 		"-c", `shell_environment_policy.inherit="core"`, // keeps keys from the shell
 		"-c", "web_search="+search,
 		"-c", "agents.enabled=false",

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
@@ -29,6 +27,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		DefaultPolicy: providers.PolicyNative,
 		Schema:        providers.SchemaNative,
 		NeedsCommand:  true,
+		Isolating:     &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 	}
 }
 
@@ -39,23 +38,17 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 
 // Agent implements [providers.Provider].
 func (Provider) Agent(setup providers.Setup) (providers.Agent, error) {
-	if len(setup.Command) == 0 {
-		return nil, errors.New("there is no command to run")
-	}
-	setup.Command = slices.Clone(setup.Command)
 	setup.Env = setup.Env.Without("AGENTBATCH_SCHEMA_FILE") // of a run that started this one
-	return &agent{setup}, nil
+	cli, args, err := driver.Own(setup)
+	return &agent{cli, append([]string{cli.Path}, args...)}, err
 }
 
-type agent struct{ providers.Setup }
-
-func (a *agent) Probe(context.Context) (providers.Installation, error) {
-	path, err := a.Env.LookPath(a.Command[0])
-	if err == nil {
-		a.Command[0] = path
-	}
-	return providers.Installation{Executable: path}, err
+type agent struct {
+	driver.CLI
+	argv []string
 }
+
+func (a *agent) Probe(context.Context) (providers.Installation, error) { return a.Present() }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt, Files: []providers.File{{Path: request.Scratch}}}
@@ -71,7 +64,8 @@ func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 		path := filepath.Join(cmp.Or(request.Shared, request.Scratch), fmt.Sprintf("schema-%.8x.json", sha256.Sum256([]byte(text))))
 		env["AGENTBATCH_SCHEMA_FILE"], plan.Files = path, append(plan.Files, providers.File{Path: path, Content: text, Shared: true})
 	}
-	plan.Command = providers.Command{Argv: a.Command, Dir: request.Dir, Env: a.Env.With(env)}
+	plan.Command = providers.Command{Argv: a.argv, Dir: request.Dir, Env: a.Env.With(env)}
+	a.Isolate(&plan, request)
 	return plan, nil
 }
 

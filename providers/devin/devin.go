@@ -9,6 +9,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/agentbatch/agentbatch/providers"
@@ -27,7 +28,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Schema:   providers.SchemaInPrompt,
 		Options:  providers.RawOptions{},
 		Sessions: true, StartsAlone: true,
-		CountsTokens: true,
+		CountsTokens: true, Isolating: &providers.Isolating{},
 	}
 }
 
@@ -42,7 +43,14 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 
 // Agent implements [providers.Provider].
 func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
-	return &agent{cli: driver.Find(p, setup)}, nil
+	cli := driver.Find(p, setup)
+	cli.Confined.Variables = regexp.MustCompile(`^(?:DEVIN|WINDSURF)_`)
+	cli.Confined.Login = func(plan *providers.Plan, scratch string) {
+		driver.LinkData(plan, scratch, setup.Env, "devin", "credentials.toml")
+		plan.Setenv("XDG_CONFIG_HOME", filepath.Join(scratch, "config"))
+		plan.Write(scratch, "config/devin/config.json", `{"shell":{"setup_complete":true}}`) // or it would wait for a person
+	}
+	return &agent{cli: cli}, nil
 }
 
 type agent struct {

@@ -49,6 +49,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project:  providers.Ambient{Instructions: []string{"GEMINI.md"}, Skills: skillDirs},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 		CountsTokens: true, QuotaByModel: true,
+		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 		Sharing: &providers.Sharing{HidesToolFailures: true, NotUnder: map[providers.Policy]string{
 			providers.PolicyNative: "it would offer the tools that need a person's approval",
 			providers.PolicyFull:   "it would not count what its sub-agents use",
@@ -70,6 +71,7 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	a := &agent{cli: driver.Find(p, setup), home: home, model: user.Get("model").Get("name").Str}
 	a.cli.Env = a.cli.Env.Without("GEMINI_CLI_TRUST_WORKSPACE"). // it would run the project's hooks
 									With(map[string]string{"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"})
+	a.cli.Confined.Variables = carriedVariable
 	a.auth = rawjson.ParseObject(user.Get("security").Get("auth").Raw)
 	return a, a.chooseAuth(setup)
 }
@@ -113,7 +115,7 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 func (a *agent) identify(ctx context.Context) (providers.Installation, error) {
 	script, _ := filepath.EvalSymlinks(a.cli.Path)
 	about, _ := driver.ReadJSONConfig(filepath.Join(filepath.Dir(filepath.Dir(script)), "package.json"))
-	if _, noNode := a.cli.Env.LookPath("node"); noNode != nil || !filepath.IsAbs(script) || about.Get("name").Str != "@google/gemini-cli" {
+	if _, noNode := a.cli.Env.LookPath("node"); noNode != nil || a.cli.Isolation.Confines() || !filepath.IsAbs(script) || about.Get("name").Str != "@google/gemini-cli" {
 		return a.cli.Identify(ctx)
 	}
 	return providers.Installation{Executable: a.cli.Path, Version: about.Get("version").Str}, nil

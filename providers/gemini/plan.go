@@ -29,10 +29,11 @@ var preload string
 
 // Its approval modes are no help: a headless run can leave plan mode by itself, and then has every tool.
 var toolsByPolicy = map[providers.Policy]string{
-	providers.PolicyWeb:      "web_fetch google_web_search",
-	providers.PolicyReadOnly: readTools,
-	providers.PolicyEdit:     readTools + " write_file replace",
-	providers.PolicyAsk:      readTools + " write_file replace run_shell_command web_fetch google_web_search",
+	providers.PolicyWeb:            "web_fetch google_web_search",
+	providers.PolicyReadOnly:       readTools,
+	providers.PolicyEdit:           readTools + " write_file replace",
+	providers.PolicyWorkspaceWrite: readTools + " write_file replace run_shell_command",
+	providers.PolicyAsk:            readTools + " write_file replace run_shell_command web_fetch google_web_search",
 }
 
 // toolsFor returns the built-in tools that a request gets, or nil for all.

@@ -28,6 +28,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: []string{".opencode/skills", ".agents/skills"}},
 		MCP:      true, Skills: true, Sessions: true, Streams: true, StartsAlone: true,
 		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true},
+		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 	}
 }
 
@@ -57,6 +58,7 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 		"OPENCODE_DISABLE_AUTOUPDATE":     "1",
 		"OPENCODE_DISABLE_FILEWATCHER":    "1",
 	})
+	cli.Confined.Variables, cli.Confined.Mounts = user.variables(), user.files(setup.Env)
 	return &agent{cli: cli, user: user, password: rand.Text()}, nil
 }
 
@@ -65,6 +67,7 @@ type agent struct {
 	user userConfig
 	// password keeps this machine's other users from a shared process.
 	password string
+	logins   logins
 	driver.Pool
 }
 
@@ -90,7 +93,11 @@ func (a *agent) Probe(ctx context.Context) (providers.Installation, error) {
 		Instructions: driver.Under(a.user.dir, "AGENTS.md"),
 		Skills:       []string{filepath.Join(a.user.dir, "skills"), filepath.Join(a.cli.Env.Home(), ".agents", "skills")},
 	}
-	return installation, nil
+	if a.cli.Isolation.Confines() && a.cli.Confined.Program != "" {
+		a.logins, err = readLogins(ctx, a.cli)
+		installation.Secrets = append(installation.Secrets, a.logins.keys...)
+	}
+	return installation, err
 }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {

@@ -27,9 +27,10 @@ const (
 var plugin string
 
 var toolsByPolicy = map[providers.Policy]string{
-	providers.PolicyWeb:      "webfetch websearch",
-	providers.PolicyReadOnly: "read glob grep",
-	providers.PolicyEdit:     "read glob grep edit write patch",
+	providers.PolicyWeb:            "webfetch websearch",
+	providers.PolicyReadOnly:       "read glob grep",
+	providers.PolicyEdit:           "read glob grep edit write patch",
+	providers.PolicyWorkspaceWrite: "read glob grep edit write patch shell",
 }
 
 // job is what the plugin is told.
@@ -71,6 +72,11 @@ func (a *agent) plan(turn driver.Turn) (providers.Plan, error) {
 		plan.Arg("--session=" + turn.Resume)
 	}
 	plan.Arg(providers.OptionsOf[providers.RawOptions](request).Args...)
+	if request.Isolation.Confines() {
+		if err := a.logins.plan(&plan, turn, a.modelOf(request)); err != nil {
+			return plan, err
+		}
+	}
 	err := a.planConfig(&plan, request, &run{Directory: request.Dir, Records: plan.Command.OutputFile, Resumes: turn.Resume != ""})
 	return plan, err
 }
@@ -87,7 +93,7 @@ func (a *agent) planConfig(plan *providers.Plan, request providers.Request, only
 	if a.modelOf(request) == "" {
 		plan.Setenv("OPENCODE_DISABLE_FREE_MODELS", "1") // a missing login must not send prompts to a hosted model
 	}
-	if only != nil && !request.Policy.Unrestricted() { // Bun's last compiler never pays off in one trial, and the agent runs no program that it could slow
+	if only != nil && !request.Policy.RunsCommands() { // Bun's last compiler never pays off in one trial, and the agent runs no program that it could slow
 		plan.Setenv("BUN_JSC_useFTLJIT", "0")
 	}
 	dir := filepath.Join(request.Scratch, "opencode")

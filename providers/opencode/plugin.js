@@ -45,7 +45,7 @@ const lacking = (tools) => servers.find((server) => tools.filter((tool) => isOf(
 
 function confine(directory, call) {
   if (!isAllowed(call.tool)) throw new Error(`Permission denied: ${call.tool}`)
-  if (isMCP(call.tool)) return
+  if (isMCP(call.tool) || call.tool === "shell") return // it has a shell only where an isolation confines it
   if (typeof call.input !== "object") throw new Error("The input must be an object")
   const reads = ["read", "glob", "grep"].includes(call.tool)
   for (const asked of pathsOf(call)) {
@@ -117,6 +117,7 @@ function define(agent) {
   if (job.confined) rule("*", "deny")
   if (job.unbounded) rule("*", "allow")
   for (const action of [...job.tools, ...servers.map((name) => `${name}_*`)]) rule(action, "allow")
+  if (job.tools.includes("shell")) rule("external_directory", "allow")
   if (job.tools.includes("read")) rule("read", "deny", "*.env") // OpenCode's own default
   if (hasSkills) {
     rule("skill", "allow")

@@ -25,6 +25,8 @@ func keepTo(dir string) providers.Approver {
 			path := input.Get("file_path").Str
 			// A file in .git can run a command.
 			allowed = isPlainlyIn(dir, path) && !slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(path)), "/"), ".git")
+		case "run_shell_command": // it has this only where an isolation confines it
+			allowed = true
 		case "glob":
 			allowed = staysIn(dir, input.Get("path").Str, input.Get("pattern").Str)
 		}

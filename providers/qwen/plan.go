@@ -22,10 +22,11 @@ const (
 )
 
 var toolsByPolicy = map[providers.Policy]string{
-	providers.PolicyWeb:      "web_fetch",
-	providers.PolicyReadOnly: readTools,
-	providers.PolicyEdit:     readTools + " edit write_file",
-	providers.PolicyAsk:      readTools + " edit write_file run_shell_command web_fetch",
+	providers.PolicyWeb:            "web_fetch",
+	providers.PolicyReadOnly:       readTools,
+	providers.PolicyEdit:           readTools + " edit write_file",
+	providers.PolicyWorkspaceWrite: readTools + " edit write_file run_shell_command",
+	providers.PolicyAsk:            readTools + " edit write_file run_shell_command web_fetch",
 }
 
 // toolsFor returns the built-in tools that a request gets, or nil for all.

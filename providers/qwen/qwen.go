@@ -45,6 +45,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Project:  providers.Ambient{Instructions: []string{"QWEN.md", "AGENTS.md"}, Skills: projectSkills},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
 		CountsTokens: true,
+		Isolating:    &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 		Sharing: &providers.Sharing{NotUnder: map[providers.Policy]string{
 			providers.PolicyNative: "it would offer the tools that need a person's approval",
 			providers.PolicyAsk:    "it would not say which tool it asks about",
@@ -65,6 +66,7 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	setup.Env = driver.WithDotEnv(setup.Env, carriedVariable, filepath.Join(home, ".env"), filepath.Join(setup.Env.Home(), ".env"))
 	a := &agent{cli: driver.Find(p, setup), home: home, carried: user.Only([]string{"model", "modelProviders", "env"})}
 	a.cli.Env = a.cli.Env.With(map[string]string{"QWEN_CODE_NO_RELAUNCH": "true"}) // the launcher passes on no signal
+	a.cli.Confined.Variables = carriedVariable
 	a.auth = rawjson.ParseObject(user.Get("security").Get("auth").Raw)
 	return a, a.chooseAuth(setup)
 }
@@ -151,7 +153,7 @@ func (a *agent) identify(ctx context.Context) (installation providers.Installati
 }
 
 func (a *agent) Open(request providers.Request) providers.Session {
-	if request.Policy == providers.PolicyReadOnly || request.Policy == providers.PolicyEdit {
+	if request.Policy == providers.PolicyReadOnly || request.Policy == providers.PolicyEdit || request.Policy == providers.PolicyWorkspaceWrite {
 		request.Approve = keepTo(request.Dir)
 	}
 	if request.SharedProcess {

@@ -27,17 +27,23 @@ type CLI struct {
 	Path     string
 	Env      providers.Env
 	Launcher providers.Launcher
-	missing  error
+	// Isolation is what it is probed in.
+	Isolation *providers.Isolation
+	Confined  Confined
+	missing   error
+	// aside is its temporary directory, if it has one of its own.
+	aside string
 }
 
 // Find looks for a provider's CLI. One that is missing is reported by Identify, so that it can still be planned for.
 func Find(provider providers.Provider, setup providers.Setup) CLI {
 	can := provider.Capabilities()
-	cli := CLI{Path: cmp.Or(setup.Executable, can.Name), Env: setup.Env, Launcher: setup.Launcher}
+	cli := CLI{Path: cmp.Or(setup.Executable, can.Name), Env: setup.Env, Launcher: setup.Launcher, Isolation: setup.Isolation}
 	path, err := can.Locate(setup)
 	switch {
+	case setup.Isolation.Is(providers.Container) && setup.Isolation.ImageHasCLI:
 	case err == nil:
-		cli.Path = path
+		cli.Path, cli.Confined.Program = path, packageOf(path)
 	case setup.Executable == "":
 		cli.missing = fmt.Errorf(`%w; install it, or set "executable" in its provider entry`, err)
 	default:
@@ -50,8 +56,18 @@ func Find(provider providers.Provider, setup providers.Setup) CLI {
 func (c CLI) Ask(ctx context.Context, args ...string) (Output, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	command := providers.Command{Argv: append([]string{c.Path}, args...), Dir: os.TempDir(), Env: c.Env}
-	output, err := Capture(ctx, c.Launcher, providers.Plan{Command: command}, maxProbeOutput)
+	plan := providers.Plan{Command: providers.Command{Argv: append([]string{c.Path}, args...), Dir: os.TempDir(), Env: c.Env}}
+	if c.Isolation.Confines() {
+		private, err := reaper.TempDir()
+		if err != nil {
+			return Output{}, err
+		}
+		defer reaper.Remove(private) //nolint:errcheck // the answer stands
+		request := providers.Request{Isolation: c.Isolation, Scratch: filepath.Join(private, "agent")}
+		request.Dir = cmp.Or(c.aside, TempOf(request))
+		plan = c.Plan(request, args...)
+	}
+	output, err := Capture(ctx, c.Launcher, plan, maxProbeOutput)
 	if err != nil {
 		return output, fmt.Errorf("%s %s: %w", c.Path, args[0], err)
 	}
@@ -67,8 +83,10 @@ func (c CLI) Identify(ctx context.Context) (providers.Installation, error) {
 	if err != nil {
 		return providers.Installation{}, err
 	}
-	if !output.Exit.Is(0) {
-		return providers.Installation{}, fmt.Errorf("%s --version: %w", c.Path, ExitError(providers.KindSetup, output.Exit))
+	if failure := ExitError(providers.KindSetup, output.Exit); !output.Exit.Is(0) && c.Isolation.Confines() {
+		return providers.Installation{}, fmt.Errorf(`%s does not start under isolation %q, which may lack a file that it needs; see "read": %w`, c.Path, c.Isolation.Type, failure)
+	} else if !output.Exit.Is(0) {
+		return providers.Installation{}, fmt.Errorf("%s --version: %w", c.Path, failure)
 	}
 	return providers.Installation{Executable: c.Path, Version: versionNumber.FindString(output.Text)}, nil
 }
@@ -93,6 +111,7 @@ func (c CLI) Plan(request providers.Request, args ...string) providers.Plan {
 		plan.Setenv("NO_PROXY", direct)
 		plan.Setenv("no_proxy", direct)
 	}
+	c.Isolate(&plan, request)
 	return plan
 }
 
@@ -108,6 +127,6 @@ func (c CLI) Aside() (aside CLI, dir string, remove func(), err error) {
 		return c, "", nil, err
 	}
 	temp := filepath.Join(dir, "tmp")
-	c.Env = c.Env.With(map[string]string{"TMPDIR": temp})
+	c.Env, c.aside = c.Env.With(map[string]string{"TMPDIR": temp}), dir
 	return c, dir, func() { _ = reaper.Remove(dir) }, os.Mkdir(temp, 0o700)
 }

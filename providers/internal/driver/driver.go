@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -16,18 +17,26 @@ import (
 
 // launch lays down a plan's files and runs its command.
 func launch(ctx context.Context, launcher providers.Launcher, plan providers.Plan, stdin io.Reader, stdout io.Writer) (providers.Exit, error) {
+	if err := clearWay(plan); err != nil {
+		return providers.Exit{}, err
+	}
 	for _, file := range plan.Files {
 		if err := lay(file); err != nil {
 			return providers.Exit{}, err
 		}
 	}
 	exit, err := launcher.Launch(ctx, plan.Command, stdin, stdout)
-	for _, file := range plan.Files {
-		if file.LinkTo != "" {
-			err = errors.Join(err, saveIfReplaced(file))
-		}
+	if unsafe := clearWay(providers.Plan{Command: plan.Command, Files: links(plan)}); unsafe != nil {
+		return exit, errors.Join(err, unsafe)
+	}
+	for _, file := range links(plan) {
+		err = errors.Join(err, saveIfReplaced(file))
 	}
 	return exit, err
+}
+
+func links(plan providers.Plan) []providers.File {
+	return slices.DeleteFunc(slices.Clone(plan.Files), func(file providers.File) bool { return file.LinkTo == "" })
 }
 
 // layingShared keeps one attempt from reading a shared file that another is still writing.
@@ -97,6 +106,9 @@ type Output struct {
 func Capture(ctx context.Context, launcher providers.Launcher, plan providers.Plan, limit int) (Output, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
+	if plan.Command.Cell != nil {
+		plan.Command.Cell.PrintsText = true
+	}
 	stdout := &boundedText{limit: limit, overflow: stop}
 	exit, err := launch(running, launcher, plan, strings.NewReader(plan.Stdin), stdout)
 	if err == nil && exit.Stopped && !stdout.overflowed {

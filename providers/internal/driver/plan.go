@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"iter"
@@ -22,7 +23,15 @@ import (
 func LinkFile(plan *providers.Plan, dir, target string) {
 	if Exists(target) {
 		plan.Files = append(plan.Files, providers.File{Path: filepath.Join(dir, filepath.Base(target)), LinkTo: target})
+		plan.Show(providers.Mount{Path: target, Writable: true})
 	}
+}
+
+// LinkData gives a CLI an XDG data directory in scratch, with a link to one file of the user's.
+func LinkData(plan *providers.Plan, scratch string, env providers.Env, program, file string) {
+	users := cmp.Or(env.Get("XDG_DATA_HOME"), filepath.Join(env.Home(), ".local", "share"))
+	plan.Setenv("XDG_DATA_HOME", filepath.Join(scratch, "data"))
+	LinkFile(plan, filepath.Join(scratch, "data", program), filepath.Join(users, program, file))
 }
 
 // LinkDir plans a link in dir to one of the user's directories, which is made if need be.
