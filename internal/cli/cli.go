@@ -108,7 +108,7 @@ func newRoot(p Process) *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Write a suite:", []*cobra.Command{newInitCommand(p), newSchemaCommand(p), newValidateCommand(p)}},
-		{"Run:", []*cobra.Command{newCallCommand(p), newDoctorCommand(p), newRunCommand(p)}},
+		{"Run:", []*cobra.Command{newCallCommand(p), newCaptureCommand(p), newDoctorCommand(p), newRunCommand(p)}},
 		{"Read a run:", []*cobra.Command{newCompareCommand(p), newRegradeCommand(p), newReportCommand(p), newShowCommand(p), newStatusCommand(p)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

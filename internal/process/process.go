@@ -43,13 +43,20 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	}
 	stderr := &Tail{}
 	streams.start(ctx, cmd.Process, stdin, stdout, stderr)
+	exit := supervise(ctx, cmd, tree, command.Interrupt)
+	streams.finish()
+	exit.StderrTail = stderr.String()
+	return exit, nil
+}
 
+// supervise waits for a command, stops it once ctx is done, and ends what it leaves running.
+func supervise(ctx context.Context, cmd *exec.Cmd, tree reaper.Tree, interrupt bool) providers.Exit {
 	exited := make(chan struct{})
 	var stopping sync.WaitGroup
 	stopping.Add(1)
 	spare := context.AfterFunc(ctx, func() {
 		defer stopping.Done()
-		askToStop(cmd.Process, command.Interrupt)
+		askToStop(cmd.Process, interrupt)
 		select {
 		case <-exited:
 		case <-time.After(stopGrace):
@@ -64,13 +71,12 @@ func (Launcher) Launch(ctx context.Context, command providers.Command, stdin io.
 	}
 	tree.End(strayGrace)
 	kill(cmd.Process)
-	streams.finish()
 
-	exit := providers.Exit{Status: cmd.ProcessState.String(), StderrTail: stderr.String(), Stopped: stopped}
+	exit := providers.Exit{Status: cmd.ProcessState.String(), Stopped: stopped}
 	if code := cmd.ProcessState.ExitCode(); code >= 0 {
 		exit.Code = &code
 	}
-	return exit, nil
+	return exit
 }
 
 func start(command providers.Command) (*exec.Cmd, *streams, reaper.Tree, error) {

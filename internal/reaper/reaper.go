@@ -5,6 +5,7 @@ package reaper
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -64,11 +65,11 @@ type Tree struct {
 // leaders are the trees' own first processes, which no other tree needs to look into.
 var leaders sync.Map
 
-// Start starts a command, whose Env is set, as the leader of a marked tree.
+// Start starts a command, whose Env is set, as the leader of a marked tree. A SysProcAttr of its own must give it a group.
 func Start(cmd *exec.Cmd) (Tree, error) {
 	watchdog()
 	mark := owner | Mark(serials.Add(1))
-	cmd.Env, cmd.SysProcAttr = append(cmd.Env, mark.variable()), OwnGroup()
+	cmd.Env, cmd.SysProcAttr = append(cmd.Env, mark.variable()), cmp.Or(cmd.SysProcAttr, OwnGroup())
 	defer attach(cmd, mark)()
 	if err := cmd.Start(); err != nil {
 		return Tree{}, err

@@ -80,7 +80,7 @@ func (a *agent) planHome(plan *providers.Plan, request providers.Request) error 
 	if key := a.cli.Env.Get(apiKeyVariable); key == "" {
 		driver.LinkFile(plan, home, filepath.Join(a.user.dir, loginFile))
 	} else if usesServer(request) { // the app server ignores the variable
-		plan.Write(home, loginFile, `{"auth_mode":"apikey","OPENAI_API_KEY":`+rawjson.Quote(key)+`}`)
+		plan.Write(home, loginFile, loginWith(key))
 	}
 	if request.Keeps() {
 		driver.LinkDir(plan, home, filepath.Join(a.user.dir, "sessions"))
@@ -93,6 +93,10 @@ func (a *agent) planHome(plan *providers.Plan, request providers.Request) error 
 	config, err := a.config(request)
 	plan.Write(home, "config.toml", config)
 	return err
+}
+
+func loginWith(key string) string {
+	return `{"auth_mode":"apikey","OPENAI_API_KEY":` + rawjson.Quote(key) + `}`
 }
 
 // policyArgs go on the command line, where a key that this release does not

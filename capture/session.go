@@ -1,0 +1,279 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/agentbatch/agentbatch/internal/process"
+	"github.com/agentbatch/agentbatch/providers"
+)
+
+const (
+	tick = 20 * time.Millisecond
+	// patience is how long input may go without a response, and how long a busy screen gets to settle.
+	patience = time.Second
+	// frameLag is how long a screen that does not settle goes without a frame.
+	frameLag = 250 * time.Millisecond
+	// maxEventBytes bounds the events that are kept.
+	maxEventBytes = 32 << 20
+)
+
+// session is a program on a terminal. One goroutine owns it, and takes in output only while it waits.
+type session struct {
+	ctx    context.Context
+	tui    providers.TUI
+	pty    *process.Terminal
+	script Script
+	stop   func()
+
+	// output is closed when the program has ended, and exit and launchErr are set.
+	output    chan string
+	exit      providers.Exit
+	launchErr error
+	exited    bool
+
+	screen *screen
+	cast   cast
+	film   film
+	// unfilmed is when the first output since the last frame came, or zero.
+	started, lastOutput, unfilmed time.Time
+
+	events     []providers.Event
+	eventBytes int
+	answered   bool
+}
+
+func start(ctx context.Context, tui providers.TUI, pty *process.Terminal, script Script) *session {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx)) // the last screen is taken before the program is stopped
+	s := &session{
+		ctx: ctx, tui: tui, pty: pty, script: script, stop: stop,
+		output: make(chan string), screen: newScreen(script.Size, tui.Reprints), started: time.Now(),
+	}
+	printed, display := io.Pipe()
+	go func() {
+		s.exit, s.launchErr = tui.Launch(running, pty, tui.Plan, s.screen.keyboard, display)
+		_ = display.Close()
+	}()
+	go func() {
+		defer close(s.output)
+		relay(printed, func(text string) { s.output <- text })
+	}()
+	return s
+}
+
+// relay hands over what it reads, as valid UTF-8 with no character split, until the reader ends.
+func relay(from io.Reader, take func(string)) {
+	from = unicode.UTF8.NewDecoder().Reader(from)
+	buffer := make([]byte, 4096) // the decoder's own size, so that a read takes all that it has
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		take(string(buffer[:n]))
+	}
+}
+
+// play runs the script.
+func (s *session) play() *Failure {
+	steps, marker := s.script.Steps, s.script.StopMarker
+	if err := s.awaitReady(); err != nil {
+		return &Failure{err, "the wait for its first screen"}
+	}
+	for i, step := range steps {
+		during := fmt.Sprintf("step %d, %s", i+1, step.describe())
+		if err := step.take(s); err != nil {
+			return &Failure{err, during}
+		}
+		last := i == len(steps)-1
+		if s.tui.Follow != nil && isPrompt(step) && (last && marker == "" || !last && isPrompt(steps[i+1])) {
+			if err := s.await(func() bool { return s.answered }); err != nil {
+				return &Failure{err, "the wait for the answer to " + during}
+			}
+		}
+	}
+	switch {
+	case marker != "":
+		if err := Wait(marker).take(s); err != nil {
+			return &Failure{err, "the wait for the stop marker " + quoted(marker)}
+		}
+	case len(steps) == 0 && s.tui.Ready == nil && s.script.PromptAfter == "":
+		if err := s.until(func() bool { return false }); !s.exited || !s.exit.Is(0) {
+			return &Failure{err, "the wait for it to succeed"}
+		}
+	}
+	return nil
+}
+
+func isPrompt(step Step) bool {
+	_, is := step.(Prompt)
+	return is
+}
+
+func (s *session) awaitReady() error {
+	ready := func() bool { return s.tui.Ready.MatchString(s.screen.String()) }
+	if text := s.script.PromptAfter; text != "" {
+		ready = func() bool { return s.screen.hasShown(text) }
+	} else if s.tui.Ready == nil {
+		return unlessExited(s.respond())
+	}
+	asked := func() int {
+		return slices.IndexFunc(s.tui.Dialogs, func(dialog providers.Dialog) bool { return contains(s.screen.lines(), dialog.Shows) })
+	}
+	for {
+		if err := s.await(func() bool { return asked() >= 0 || ready() }); err != nil {
+			return err
+		}
+		if i := asked(); i >= 0 {
+			if err := Type(s.tui.Dialogs[i].Answer).take(s); err != nil {
+				return err
+			}
+		} else if s.script.PromptAfter != "" || ready() {
+			return nil
+		}
+	}
+}
+
+// until takes in output until done holds, the program ends or time is up.
+func (s *session) until(done func() bool) error {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for !s.exited {
+		select {
+		case <-s.ctx.Done():
+			return context.Cause(s.ctx)
+		case text, open := <-s.output:
+			if s.exited = !open; open {
+				s.show(text)
+			}
+		case <-ticker.C:
+			if !s.unfilmed.IsZero() && (s.settled() || time.Since(s.unfilmed) > max(frameLag, s.script.Settle) && !s.screen.drawing) {
+				s.shoot()
+			}
+			if s.follow(); done() {
+				return nil
+			}
+		}
+	}
+	if s.follow(); done() {
+		return nil
+	}
+	return s.exitError()
+}
+
+func (s *session) exitError() error { return fmt.Errorf("%w (%s)", ErrExited, s.exit.Status) }
+
+// unlessExited is for a wait that the program's end cuts short with no harm.
+func unlessExited(err error) error {
+	if errors.Is(err, ErrExited) {
+		return nil
+	}
+	return err
+}
+
+// await waits until done holds, and then for the screen to settle.
+func (s *session) await(done func() bool) error {
+	if err := s.until(done); err != nil {
+		return err
+	}
+	return unlessExited(s.settle())
+}
+
+// input sends something and lets the program respond, or it would take the next key for part of a paste.
+func (s *session) input(send func()) error {
+	if s.exited {
+		return s.exitError()
+	}
+	s.shoot()
+	s.screen.forgetShown()
+	send()
+	return unlessExited(s.respond())
+}
+
+func (s *session) respond() error {
+	since := time.Now()
+	if err := s.until(func() bool { return s.lastOutput.After(since) || time.Since(since) > patience }); err != nil {
+		return err
+	}
+	return s.settle()
+}
+
+func (s *session) settle() error {
+	since := time.Now()
+	return s.until(func() bool {
+		waited := time.Since(since)
+		return waited >= s.script.Settle && s.settled() || waited > s.script.Settle+patience && !s.screen.drawing || waited > s.script.Settle+2*patience
+	})
+}
+
+func (s *session) settled() bool          { return time.Since(s.lastOutput) >= s.script.Settle }
+func (s *session) elapsed() time.Duration { return time.Since(s.started) }
+
+func (s *session) show(text string) {
+	if s.lastOutput = time.Now(); s.unfilmed.IsZero() {
+		s.unfilmed = s.lastOutput
+	}
+	s.cast.add(s.elapsed(), castOutput, text)
+	s.screen.write(text)
+}
+
+func (s *session) shoot() {
+	frame := s.screen.frame()
+	frame.AtMS, s.unfilmed = max(s.lastOutput.Sub(s.started), 0).Milliseconds(), time.Time{}
+	s.film.add(frame)
+}
+
+func (s *session) follow() {
+	if s.tui.Follow == nil {
+		return
+	}
+	ended := s.tui.Follow(func(event providers.Event) {
+		if s.eventBytes += eventOverhead + len(event.Text) + len(event.Input); s.eventBytes <= maxEventBytes {
+			s.events = append(s.events, event)
+		}
+	})
+	s.answered = s.answered || ended
+}
+
+// finish ends the program. What it prints from here on, such as its farewell, is not recorded.
+func (s *session) finish() (*Recording, error) {
+	s.shoot()
+	r := &Recording{
+		Transcript: s.screen.transcript(), Frames: s.film.frames, Warnings: s.tui.Plan.Warnings,
+		cast: s.cast.events, size: s.script.Size, started: s.started,
+	}
+	s.stop()
+	for range s.output { //nolint:revive // the program must not block on its way out
+	}
+	s.screen.close()
+	s.follow()
+	r.Events, r.Exit = nameTools(s.events), s.exit
+	r.warnIf(s.cast.full(), "session.cast ends early, at its limit of %d MiB", maxCastBytes>>20)
+	r.warnIf(s.screen.history.dropped > 0, "the transcript lacks its first %d lines", s.screen.history.dropped)
+	r.warnIf(s.film.thinned, "there were too many frames to keep them all")
+	r.warnIf(s.eventBytes > maxEventBytes, "the events end early, at their limit of %d MiB", maxEventBytes>>20)
+	if s.launchErr != nil && s.exit.Status == "" {
+		return nil, s.launchErr
+	}
+	r.warnIf(s.launchErr != nil, "%v", s.launchErr)
+	return r, nil
+}
+
+// nameTools gives each result the name of its call's tool.
+func nameTools(events []providers.Event) []providers.Event {
+	tools := map[string]string{}
+	for i, event := range events {
+		if event.Kind == providers.EventToolUse {
+			tools[event.CallID] = event.Tool
+		} else if event.CallID != "" {
+			events[i].Tool = tools[event.CallID]
+		}
+	}
+	return events
+}
