@@ -1,6 +1,10 @@
 package capture
 
-import "slices"
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
 
 const maxHistory = 50_000
 
@@ -28,7 +32,7 @@ func departed(before, after []string) []string {
 	for shift := 1; shift < len(before); shift++ {
 		moved, top := 0, 0
 		for y := range min(len(before)-shift, len(after)) {
-			if after[y] != "" && after[y] == before[y+shift] && after[y] != before[y] {
+			if after[y] == before[y+shift] && after[y] != before[y] && hasWords(after[y]) {
 				if moved++; moved == 1 {
 					top = y
 				}
@@ -44,12 +48,17 @@ func departed(before, after []string) []string {
 	if scrolled != nil {
 		return trimBlank(scrolled)
 	}
-	written := slices.DeleteFunc(slices.Clone(before), func(line string) bool { return line == "" })
+	written := slices.DeleteFunc(slices.Clone(before), func(line string) bool { return !hasWords(line) })
 	gone := slices.DeleteFunc(slices.Clone(written), func(line string) bool { return slices.Contains(after, line) })
 	if 2*len(gone) > len(written) {
 		return gone
 	}
 	return nil
+}
+
+// hasWords is false for borders, which are alike wherever they stand.
+func hasWords(line string) bool {
+	return strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit) })
 }
 
 // trimBlank drops the empty lines at either end.

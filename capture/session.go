@@ -16,8 +16,10 @@ import (
 
 const (
 	tick = 20 * time.Millisecond
-	// patience is how long input may go without a response, and how long a busy screen gets to settle.
+	// patience is how long input may go without a response.
 	patience = time.Second
+	// lag is the pause in output that shows that an agent's interface has caught up.
+	lag = 600 * time.Millisecond
 	// frameLag is how long a screen that does not settle goes without a frame.
 	frameLag = 250 * time.Millisecond
 	// maxEventBytes bounds the events that are kept.
@@ -93,7 +95,7 @@ func (s *session) play() *Failure {
 		}
 		last := i == len(steps)-1
 		if s.tui.Follow != nil && isPrompt(step) && (last && marker == "" || !last && isPrompt(steps[i+1])) {
-			if err := s.await(func() bool { return s.answered }); err != nil {
+			if err := s.awaitAgent(func() bool { return s.answered }); err != nil {
 				return &Failure{err, "the wait for the answer to " + during}
 			}
 		}
@@ -127,7 +129,7 @@ func (s *session) awaitReady() error {
 		return slices.IndexFunc(s.tui.Dialogs, func(dialog providers.Dialog) bool { return contains(s.screen.lines(), dialog.Shows) })
 	}
 	for {
-		if err := s.await(func() bool { return asked() >= 0 || ready() }); err != nil {
+		if err := s.awaitAgent(func() bool { return asked() >= 0 || ready() }); err != nil {
 			return err
 		}
 		if i := asked(); i >= 0 {
@@ -182,7 +184,15 @@ func (s *session) await(done func() bool) error {
 	if err := s.until(done); err != nil {
 		return err
 	}
-	return unlessExited(s.settle())
+	return unlessExited(s.settle(s.script.Settle))
+}
+
+// awaitAgent is await with longer to settle.
+func (s *session) awaitAgent(done func() bool) error {
+	if err := s.until(done); err != nil {
+		return err
+	}
+	return unlessExited(s.settle(max(s.script.Settle, lag)))
 }
 
 // input sends something and lets the program respond, or it would take the next key for part of a paste.
@@ -201,14 +211,15 @@ func (s *session) respond() error {
 	if err := s.until(func() bool { return s.lastOutput.After(since) || time.Since(since) > patience }); err != nil {
 		return err
 	}
-	return s.settle()
+	return s.settle(s.script.Settle)
 }
 
-func (s *session) settle() error {
+// settle waits for the output to pause. Under a spinner it never does, so ten times as long will also do.
+func (s *session) settle(pause time.Duration) error {
 	since := time.Now()
 	return s.until(func() bool {
 		waited := time.Since(since)
-		return waited >= s.script.Settle && s.settled() || waited > s.script.Settle+patience && !s.screen.drawing || waited > s.script.Settle+2*patience
+		return min(waited, time.Since(s.lastOutput)) >= pause || waited > 10*pause && !s.screen.drawing
 	})
 }
 

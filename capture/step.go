@@ -109,7 +109,12 @@ func (p Prompt) take(s *session) error {
 	if err := s.input(func() { s.screen.Paste(string(p)) }); err != nil {
 		return err
 	}
-	s.follow()
+	if s.tui.Ready != nil { // an agent takes Enter for a new line until it has dealt with the paste, which a busy one may be slow to
+		since := time.Now()
+		if err := s.awaitAgent(func() bool { return s.screen.hasShown(string(p)) || time.Since(since) > 2*patience }); err != nil {
+			return err
+		}
+	}
 	s.answered = false
 	return s.script.PromptKey.take(s)
 }

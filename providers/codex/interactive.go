@@ -1,10 +1,15 @@
 package codex
 
 import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/providers"
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
@@ -20,8 +25,18 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 		return providers.TUI{}, driver.SessionNotFound(request.Session)
 	}
 	plan := a.cli.Plan(request)
+	rollouts := "sessions/*/*/*/rollout-*" + request.Session + ".jsonl"
 	if request.Session != "" {
+		found, _ := fs.Glob(os.DirFS(a.user.dir), rollouts)
+		if len(found) == 0 {
+			return providers.TUI{}, driver.SessionNotFound(request.Session)
+		}
+		// Only this session is linked, because the interface gives the model tools that read any other.
+		for _, name := range found {
+			driver.LinkFile(&plan, filepath.Join(homeOf(request), filepath.Dir(name)), filepath.Join(a.user.dir, name))
+		}
 		plan.Arg("resume", request.Session)
+		request.Session = ""
 	}
 	if err := a.planHome(&plan, request); err != nil {
 		return providers.TUI{}, err
@@ -35,6 +50,11 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 	}
 	plan.Arg("--no-daemon", "--no-alt-screen", "--cd="+request.Dir, "-c", "check_for_update_on_startup=false")
 	plan.Arg(policy...)
+	if request.Policy.Unrestricted() { // or the only way in would be to trust the project's own settings
+		plan.Arg("-c", "projects={"+quote(request.Dir)+`={trust_level="untrusted"}}`)
+	} else { // the interface's own server, whose tools start other conversations
+		plan.Arg("-c", `mcp_servers.codex_tui={command="unused",enabled=false}`)
+	}
 	if request.Model.Name != "" {
 		plan.Arg("--model=" + request.Model.Name)
 	}
@@ -47,13 +67,32 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 		plan.Arg("--image=" + string(image))
 	}
 	tui := driver.TUI(plan)
-	tui.Ready, tui.Reprints = regexp.MustCompile(`(?m)^› \D`), true
+	// It takes keys at once, and may yet put up a dialog. The line with the model and the directory comes after those.
+	tui.Ready, tui.Reprints = regexp.MustCompile(`(?m)^› .*\s+\S.* · `), true
 	tui.Dialogs = []providers.Dialog{{Shows: "1. Open restricted", Answer: "\r"}, {Shows: "2. Use existing model", Answer: "2"}}
-	tui.Follow = driver.Follow(homeOf(request), a.user.dir, "sessions/*/*/*/rollout-*"+request.Session+".jsonl", readRolloutLine)
+	tui.Follow = driver.Follow(homeOf(request), a.user.dir, rollouts, readRolloutLine)
 	return tui, nil
 }
 
+// readRolloutLine gives tool calls as the model made them: a sandbox's refusal is in no other form.
 func readRolloutLine(line gjson.Result, emit func(providers.Event)) (endsTurn bool) {
-	emit(providers.Event{Kind: "raw", Text: line.Raw})
-	return line.Get("payload.type").Str == "task_complete"
+	payload := line.Get("payload")
+	kind, id := payload.Get("type").Str, payload.Get("call_id")
+	switch kind {
+	case "item_completed":
+		if speaker := speakers[payload.Get("item.type").Str]; speaker != "" {
+			emit(providers.Event{Kind: speaker, Text: driver.TextOf(json.RawMessage(payload.Get("item.content").Raw))})
+		}
+	case "function_call", "custom_tool_call":
+		input := payload.Get("arguments").Str
+		if !gjson.Valid(input) {
+			input = `{"input":` + rawjson.Quote(input+payload.Get("input").Str) + `}`
+		}
+		emit(driver.ToolUse(id, payload.Get("name"), gjson.Parse(input)))
+	case "function_call_output", "custom_tool_call_output":
+		emit(driver.ToolEnd(id.Str, driver.TextOf(json.RawMessage(payload.Get("output").Raw)), false, nil))
+	}
+	return kind == "task_complete" || kind == "turn_aborted"
 }
+
+var speakers = map[string]providers.EventKind{"UserMessage": providers.EventPrompt, "AgentMessage": providers.EventMessage}
