@@ -17,7 +17,11 @@ import (
 // It may have "alt+" before it; a letter may have "ctrl+", and "tab" may have "shift+".
 type Key string
 
-const enter Key = "enter"
+const (
+	enter Key = "enter"
+	// withCtrl are the characters that have a control code.
+	withCtrl = `abcdefghijklmnopqrstuvwxyz[\]^_`
+)
 
 var namedKeys = map[string]rune{
 	"enter": vt.KeyEnter, "tab": vt.KeyTab, "escape": vt.KeyEscape, "esc": vt.KeyEscape, "space": vt.KeySpace,
@@ -39,7 +43,7 @@ func (k Key) event() (press vt.KeyPressEvent, err error) {
 		press.Code = code
 	case name == "shift+tab":
 		press.Code, press.Mod = vt.KeyTab, press.Mod|vt.ModShift
-	case ctrl && len(letter) == 1 && strings.Contains(`abcdefghijklmnopqrstuvwxyz[\]^_`, letter):
+	case ctrl && len(letter) == 1 && strings.Contains(withCtrl, letter):
 		press.Code, press.Mod = rune(letter[0]), press.Mod|vt.ModCtrl
 	case utf8.RuneCountInString(name) == 1:
 		press.Code, _ = utf8.DecodeLastRuneInString(string(k)) // in its own case

@@ -111,7 +111,7 @@ func (p Prompt) take(s *session) error {
 	}
 	if s.tui.Ready != nil { // an agent takes Enter for a new line until it has dealt with the paste, which a busy one may be slow to
 		since := time.Now()
-		if err := s.awaitAgent(func() bool { return s.screen.hasShown(string(p)) || time.Since(since) > 2*patience }); err != nil {
+		if err := s.await(func() bool { return s.screen.hasShown(string(p)) || time.Since(since) > 2*patience }); err != nil {
 			return err
 		}
 	}
@@ -120,7 +120,15 @@ func (p Prompt) take(s *session) error {
 }
 
 func (w Wait) take(s *session) error {
-	return s.await(func() bool { return s.screen.hasShown(string(w)) })
+	if err := s.until(func() bool { return s.screen.hasShown(string(w)) }); err != nil {
+		return err
+	}
+	if s.tui.Ready != nil { // an agent may ignore the keys that come just after a dialog opens
+		if err := Pause(lag).take(s); err != nil {
+			return err
+		}
+	}
+	return unlessExited(s.settle(s.script.Settle))
 }
 
 func (t Type) take(s *session) error { return s.input(func() { s.screen.SendText(string(t)) }) }

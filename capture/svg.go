@@ -33,7 +33,7 @@ func WriteSVG(w io.Writer, frames ...Frame) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="%s" font-size="%d" fill="%s" xml:space="preserve">`+"\n",
 		width, height, fonts, fontSize, hex(foreground))
-	fmt.Fprintf(out, "<style>text{white-space:pre}rect{shape-rendering:crispEdges}%s</style>\n", animation(frames, height))
+	fmt.Fprintf(out, "<style>text{white-space:pre}rect:not(.line){shape-rendering:crispEdges}%s</style>\n", animation(frames, height))
 	fmt.Fprintf(out, `<rect width="%d" height="%d" fill="%s"/>`+"\n", width, height, hex(background))
 
 	// The frames stand one below another, on a strip that moves behind the picture's edges.
@@ -128,12 +128,12 @@ var shapes = map[rune][]box{
 
 func drawShape(out io.Writer, span Span, boxes []box, paint string) {
 	for _, b := range boxes {
-		count := span.Width
+		count, class := span.Width, when(min(b.width, b.height) == 1, ` class="line"`) // snapped to pixels, it could vanish when scaled down
 		if b.width == cellWidth {
 			b.width, count = b.width*float64(count), 1
 		}
 		for i := range count {
-			fmt.Fprintf(out, `<rect x="%g" y="%g" width="%g" height="%g"%s/>`, float64((span.Column+i)*cellWidth)+b.x, b.y, b.width, b.height, paint)
+			fmt.Fprintf(out, `<rect x="%g" y="%g" width="%g" height="%g"%s%s/>`, float64((span.Column+i)*cellWidth)+b.x, b.y, b.width, b.height, paint, class)
 		}
 	}
 }

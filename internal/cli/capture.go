@@ -149,7 +149,7 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 	arm, request := s.Arms()[0], s.Trial(0).Request
 	request.Prompt, request.Timeout, request.IdleTimeout, request.MaxOutput = "", f.timeout, 0, 0
 	name, setup := arm.Provider.Capabilities().Name, resolver.Setup(arm.Agent)
-	f.script.Secrets = append(resolver.Secrets, secret.InEnvironment(p.Environ)...)
+	f.script.Secrets = slices.Concat(resolver.Secrets, secret.InEnvironment(p.Environ))
 
 	captures := filepath.Join(".agentbatch", "captures")
 	dir := cmp.Or(f.out, filepath.Join(captures, name+time.Now().Format("-20060102-150405.000")))

@@ -23,7 +23,8 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 	if request.Session != "" && !driver.IsUUID(request.Session) { // it would be taken for a search
 		return providers.TUI{}, driver.SessionNotFound(request.Session)
 	}
-	plan, err := a.Plan(request)
+	forewarned := &agent{setup: a.setup, cli: a.cli, settings: a.settings.Merge(rawjson.ParseObject(`{"skipDangerousModePermissionPrompt":true}`))}
+	plan, err := forewarned.Plan(request)
 	if err != nil {
 		return providers.TUI{}, err
 	}
@@ -47,7 +48,7 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 func (a *agent) firstRunAnswers(dir string) string {
 	const keyTail = 20 // by which it remembers a key
 	key := a.cli.Env.Get("ANTHROPIC_API_KEY")
-	return `{"hasCompletedOnboarding":true,"bypassPermissionsModeAccepted":true,` +
+	return `{"hasCompletedOnboarding":true,` +
 		`"customApiKeyResponses":{"approved":` + rawjson.Strings(key[max(len(key)-keyTail, 0):]) + `},` +
 		`"projects":{` + rawjson.Quote(dir) + `:{"hasTrustDialogAccepted":true}}}`
 }
@@ -60,7 +61,7 @@ func readSessionLine(line gjson.Result, emit func(providers.Event)) (endsTurn bo
 		return line.Get("subtype").Str == "turn_duration"
 	}
 	say := func(text string) {
-		if text != "" && !(kind == providers.EventPrompt && strings.HasPrefix(text, "<local-command-")) {
+		if text != "" && !strings.HasPrefix(text, "<local-command-") { // a slash command's own output
 			emit(providers.Event{Kind: kind, Text: text})
 		}
 	}

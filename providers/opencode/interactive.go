@@ -32,8 +32,9 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 	plan.Write(dir, filepath.Join("plugins", "record.js"), recorder)
 	plan.Setenv("XDG_STATE_HOME", filepath.Join(request.Scratch, "state")) // where it keeps the prompt history, and the last model
 
-	// The interface has no flag for either. With its own agents gone, there is no unconfined one to fall back on.
-	config := rawjson.ParseObject(`{"default_agent":"` + agentName + `","agents":{"build":{"disabled":true},"plan":{"disabled":true}}}`)
+	// The interface has no flag for either. With its own agents gone, there is no unconfined one to fall back on,
+	// and no request for a title, which the check on the model would not cover.
+	config := rawjson.ParseObject(`{"default_agent":"` + agentName + `","agents":{"build":{"disabled":true},"plan":{"disabled":true},"title":{"disabled":true}}}`)
 	if model := a.modelOf(request); model != "" {
 		config.Set("model", rawjson.Quote(model))
 	}

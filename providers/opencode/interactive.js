@@ -13,9 +13,20 @@ async function relay(opencode) {
   }
 }
 
+// Given a model that it cannot reach, the interface silently takes another, which may be a hosted one.
+const asked = JSON.parse(process.env.OPENCODE_CONFIG_CONTENT).model?.split("#")[0]
+let begun = false
+
+function checkModel({ model }) {
+  const got = `${model.providerID}/${model.id}`
+  if (asked && !begun && got !== asked) throw new Error(`${asked} was asked for, and OpenCode chose ${got}`)
+  begun = true
+}
+
 export default {
   id: "agentbatch-record",
-  setup(opencode) {
+  async setup(opencode) {
     void relay(opencode)
+    await opencode.session.hook("context", checkModel)
   },
 }
