@@ -104,3 +104,8 @@ func TestADeadLoginStopsItsProviderWithOneMessage(t *testing.T) {
 		equal(m, "attempts", len(stored.Results[0].Attempts), 2)
 	})
 }
+
+func TestAKeyInAFileIsMasked(t *testing.T) {
+	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return modelsim.Reply{Text: "Key: " + verify.Key} }, opencode)
+	equal(m, "answer", known(m.trial("opencode", "prompt: Hello").Text), "Key: ***")
+}

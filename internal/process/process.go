@@ -48,14 +48,21 @@ func (l Launcher) Launch(ctx context.Context, command providers.Command, stdin i
 	}
 	stderr := &Tail{}
 	streams.start(ctx, cmd.Process, stdin, stdout, stderr)
+	exit := l.supervise(ctx, cmd, tree, command.Interrupt)
+	streams.finish()
+	exit.StderrTail = stderr.String()
+	return exit, nil
+}
 
+// supervise waits for a command, stops it once ctx is done, and ends what it leaves running.
+func (l Launcher) supervise(ctx context.Context, cmd *exec.Cmd, tree reaper.Tree, interrupt bool) providers.Exit {
 	exited := make(chan struct{})
 	var stopping sync.WaitGroup
 	stopping.Add(1)
 	spare := context.AfterFunc(ctx, func() {
 		defer stopping.Done()
 		signal := syscall.SIGTERM
-		if command.Interrupt {
+		if interrupt {
 			signal = syscall.SIGINT
 		}
 		if l.SparesLeader {
@@ -82,13 +89,12 @@ func (l Launcher) Launch(ctx context.Context, command providers.Command, stdin i
 		tree.End(strayGrace)
 		kill(cmd.Process)
 	}
-	streams.finish()
 
-	exit := providers.Exit{Status: cmd.ProcessState.String(), StderrTail: stderr.String(), Stopped: stopped}
+	exit := providers.Exit{Status: cmd.ProcessState.String(), Stopped: stopped}
 	if code := cmd.ProcessState.ExitCode(); code >= 0 {
 		exit.Code = &code
 	}
-	return exit, nil
+	return exit
 }
 
 func start(command providers.Command) (*exec.Cmd, *streams, reaper.Tree, error) {

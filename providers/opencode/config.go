@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -76,7 +77,19 @@ func expand(value string, env providers.Env) string {
 	if match := envReference.FindStringSubmatch(value); match != nil {
 		return env.Get(match[1])
 	}
+	if match := fileReference.FindStringSubmatch(value); match != nil {
+		content, _ := os.ReadFile(pathIn(match, env)) // the CLI reports one that it cannot read
+		return strings.TrimSpace(string(content))
+	}
 	return value
+}
+
+// pathIn returns the file that a match of fileReference names.
+func pathIn(match []string, env providers.Env) string {
+	if name, inHome := strings.CutPrefix(match[1], "~/"); inHome {
+		return filepath.Join(env.Home(), name)
+	}
+	return filepath.Clean(match[1])
 }
 
 // secrets returns the keys of the user's own endpoints.

@@ -90,12 +90,8 @@ func (u userConfig) variables() *regexp.Regexp {
 // files are those that the configuration reads.
 func (u userConfig) files(env providers.Env) (mounts []providers.Mount) {
 	for _, match := range fileReference.FindAllStringSubmatch(u.carried.String(), -1) {
-		path := match[1]
-		if name, inHome := strings.CutPrefix(path, "~/"); inHome {
-			path = filepath.Join(env.Home(), name)
-		}
-		if driver.Exists(path) {
-			mounts = append(mounts, providers.Mount{Path: filepath.Clean(path)})
+		if path := pathIn(match, env); driver.Exists(path) {
+			mounts = append(mounts, providers.Mount{Path: path})
 		}
 	}
 	return mounts
