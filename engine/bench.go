@@ -78,10 +78,12 @@ func (b *bench) pin(ctx context.Context, arm *suite.Arm) error {
 func (b *bench) trial(ordinal int) suite.Trial {
 	trial := b.suite.Trial(ordinal)
 	if content := b.pins[sourceOf(trial.Workspace)].digest; content != "" {
-		trial.Digest = fmt.Sprintf("%.16x", sha256.Sum256([]byte(trial.Digest+content)))
+		trial.Digest = digestOf(trial.Digest + content)
 	}
 	return trial
 }
+
+func digestOf(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 func (b *bench) close(ctx context.Context) {
 	b.agents.close()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
@@ -90,7 +91,7 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 	if err := r.begin(ctx, baseline); err != nil {
 		return nil, &SetupError{err}
 	}
-	if err := cmp.Or(r.all(ctx), past.journal.End()); err != nil {
+	if err := cmp.Or(r.all(ctx), past.journal.End(time.Now())); err != nil {
 		return nil, fmt.Errorf("the run stopped because its journal cannot be written; once it can, go on with --resume: %w", err)
 	}
 	overview, err := manifest.Build(past.Dir())
@@ -108,6 +109,6 @@ func Call(ctx context.Context, s *suite.Suite, options Options) (result *manifes
 		return nil, err
 	}
 	defer bench.close(ctx)
-	err = newRun(bench, &Past{history: &manifest.History{}}).all(ctx)
+	err = newRun(bench, noPast()).all(ctx)
 	return result, err
 }

@@ -30,8 +30,9 @@ var (
 
 // Past is a run directory, locked, with what its invocations so far have left.
 type Past struct {
-	// Scopes go into [suite.Options], so that no filter takes results out of the run.
+	// Scopes and Shard go into [suite.Options], so that it goes on as the same run, and no filter takes results out of it.
 	Scopes []suite.Scope
+	Shard  suite.Shard
 
 	journal *manifest.Journal
 	history *manifest.History
@@ -46,12 +47,17 @@ func Reopen(dir string) (*Past, error) {
 	past := &Past{journal: journal}
 	if past.history, err = journal.History(); err == nil && past.history.Plan != nil {
 		err = json.Unmarshal(past.history.Plan.Scopes, &past.Scopes)
+		if shard := past.history.Plan.Run.Shard; shard != nil {
+			past.Shard = suite.Shard{Index: shard.Index, Count: shard.Count}
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, journal.Close())
 	}
 	return past, nil
 }
+
+func noPast() *Past { return &Past{history: &manifest.History{}} }
 
 // Dir returns the run directory.
 func (p *Past) Dir() string { return p.journal.Dir }

@@ -42,6 +42,9 @@ func Version() string {
 func (r *run) begin(ctx context.Context, baseline *baseline) error {
 	plan, earlier := r.plan(ctx), r.past.history.Plan
 	if earlier != nil {
+		if was := r.past.Shard; was != r.suite.Shard {
+			return fmt.Errorf("%s holds %s, and not %s", r.past.Dir(), was, r.suite.Shard)
+		}
 		if r.Regrade && !r.past.history.Ended {
 			return fmt.Errorf("%s was cut short; finish it with run --resume, which also applies today's checks", r.past.Dir())
 		} else if r.Regrade {
@@ -62,10 +65,12 @@ func (r *run) begin(ctx context.Context, baseline *baseline) error {
 	}
 	cmp.Or(baseline, baselineOf(earlier)).applyTo(ctx, &plan, r.arms)
 	settled := settlement{toRun: r.suite.Len()}
-	if r.Resume != nil {
+	if r.Resume != nil || plan.Run.Shard != nil {
 		settled = r.settle(plan.Arms)
 		plan.Run.OutOfDate = settled.outOfDate
-		plan.Arms = slices.DeleteFunc(plan.Arms, func(arm manifest.Arm) bool { return arm.Trials == 0 })
+	}
+	if plan.Run.Shard != nil {
+		plan.Run.Shard.Of = settled.whole
 	}
 	if r.Regrade {
 		plan.Scopes, plan.Run.OutOfDate = earlier.Scopes, earlier.Run.OutOfDate
@@ -95,6 +100,9 @@ func (r *run) plan(ctx context.Context) manifest.Plan {
 	if filepath.Dir(r.past.Dir()) == runsDir {
 		plan.Run.ID = filepath.Base(r.past.Dir())
 	}
+	if s.Shard.Count > 0 {
+		plan.Run.Shard = &manifest.Shard{Index: s.Shard.Index, Count: s.Shard.Count}
+	}
 	scopes, _ := json.Marshal(s.Scopes) // plain data
 	plan.Scopes = maskJSON(r.masker, scopes)
 	for _, arm := range r.arms {
@@ -123,9 +131,7 @@ func continuePlan(ctx context.Context, plan, earlier *manifest.Plan) error {
 	plan.Run.ID, plan.Run.StartedAt, plan.Run.Invocations = earlier.Run.ID, earlier.Run.StartedAt, earlier.Run.Invocations+1
 	for label, now := range plan.Run.Providers {
 		before := earlier.Run.Providers[label]
-		now.Version, now.EarlierVersions = cmp.Or(now.Version, before.Version), before.EarlierVersions
-		if before.Version != nil && *before.Version != *now.Version {
-			now.EarlierVersions = append(now.EarlierVersions, *before.Version)
+		if now = now.Beside(before); before.Version != nil && *before.Version != *now.Version {
 			zerolog.Ctx(ctx).Warn().Str("provider", label).Str("was", *before.Version).Str("is", *now.Version).
 				Msg("the CLI's version has changed; the results so far are kept")
 		}
@@ -159,6 +165,9 @@ func gitCommit(ctx context.Context, dir string) *string {
 func (r *run) announce(ctx context.Context, settled settlement) {
 	log, s := zerolog.Ctx(ctx), r.suite
 	opening := log.Info().Str("suite", s.Name).Int("trials", settled.toRun).Int("concurrency", s.Concurrency).Str("out", r.past.Dir())
+	if s.Shard.Count > 0 {
+		opening.Str("shard", fmt.Sprint(s.Shard.Index, "/", s.Shard.Count))
+	}
 	if r.past.history.Plan == nil {
 		opening.Msg("starting")
 	} else {

@@ -26,7 +26,7 @@ type Preview struct {
 	Prompt   string
 	Delivery providers.Delivery
 	Billing  providers.Billing
-	// Kept counts the trials that a resumed run would not run again.
+	// Kept counts the trials that it would not run: another shard's, and those that a resumed run has.
 	Kept int
 	// Problem is why the arm could not run on this machine.
 	Problem error
@@ -60,8 +60,8 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 				}
 			}
 		}
-		for i := 0; options.Resume != nil && i < arm.Len(); i++ {
-			if fate, _ := options.Resume.fateOf(b.trial(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)), b); fate != toRun {
+		for i := 0; (options.Resume != nil || s.Shard.Count > 0) && i < arm.Len(); i++ {
+			if fate, _ := cmp.Or(options.Resume, noPast()).fateOf(b.trial(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)), b); fate != toRun {
 				preview.Kept++
 			}
 		}

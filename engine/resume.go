@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/sha256"
 	"fmt"
 
 	"github.com/tidwall/gjson"
@@ -64,14 +65,20 @@ type settlement struct {
 	kept                                             []manifest.Kept
 	leftOut                                          []int
 	toRun, toRegrade, outOfDate, changed, unanswered int
+	// whole covers every trial, those of the other shards too.
+	whole string
 }
 
 // settle takes the trials that are not to run out of the schedule, and those that are no part of the run out of the arms.
 func (r *run) settle(arms []manifest.Arm) (s settlement) {
+	whole := sha256.New()
 	for i, arm := range r.arms {
 		for n := range arm.Len() {
 			ordinal := arm.Ordinal(n/arm.Repeat, n%arm.Repeat)
 			trial := r.trial(ordinal)
+			if r.suite.Shard.Count > 0 {
+				fmt.Fprint(whole, trial.Digest, trial.GradeDigest)
+			}
 			switch fate, stored := r.past.fateOf(trial, r.bench); fate {
 			case toRun:
 				if old, _ := r.past.history.ByID(r.masker.Text(trial.ID)); old.Measured {
@@ -88,7 +95,7 @@ func (r *run) settle(arms []manifest.Arm) (s settlement) {
 				s.leftOut = append(s.leftOut, ordinal)
 			case toRegrade:
 				s.toRegrade++
-				scheduleRegrade(r.schedule, ordinal)
+				r.scheduleRegrade(i, ordinal)
 			case toKeepOutOfDate:
 				s.outOfDate++
 				fallthrough
@@ -98,6 +105,7 @@ func (r *run) settle(arms []manifest.Arm) (s settlement) {
 			r.schedule.Settled.Add(ordinal)
 		}
 	}
+	s.whole = fmt.Sprintf("%.16x", whole.Sum(nil))
 	return s
 }
 

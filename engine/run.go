@@ -21,7 +21,7 @@ const longestSleep = 10 * time.Second
 
 // recorder is the journal, as the attempts see it.
 type recorder interface {
-	Start(ordinal int, id string) error
+	Start(ordinal int, id string, at time.Time) error
 	Record(ordinal int, digests manifest.Digests, result *manifest.Result) error
 	Pause(manifest.Pause) error
 }
@@ -29,7 +29,7 @@ type recorder interface {
 // unrecorded is the recorder of a single call.
 type unrecorded struct{}
 
-func (unrecorded) Start(int, string) error                              { return nil }
+func (unrecorded) Start(int, string, time.Time) error                   { return nil }
 func (unrecorded) Record(int, manifest.Digests, *manifest.Result) error { return nil }
 func (unrecorded) Pause(manifest.Pause) error                           { return nil }
 
@@ -50,8 +50,11 @@ func newRun(b *bench, past *Past) *run {
 	if past.journal != nil {
 		r.journal = past.journal
 	}
-	r.schedule = newSchedule(s, past.history.Pauses, wallTime())
+	r.schedule = newSchedule(s, past.history.Pauses, wallTime(), false)
 	r.schedule.FailFast = b.FailFast
+	for queue := range r.schedule.Queues {
+		r.schedule.AddRoute(queue, "", "")
+	}
 	return r
 }
 
@@ -112,7 +115,7 @@ func (r *run) carryOut(ctx context.Context, group *errgroup.Group, reports chan<
 			delete(r.unsettled, trial.Ordinal)
 			r.tell(last)
 		case scheduler.Pause:
-			account := r.schedule.Accounts[r.schedule.Queues[trial.Queue].Account]
+			account := r.schedule.Accounts[r.schedule.RouteOf(trial).Account]
 			pause := manifest.Pause{Account: account.Name, Since: account.LimitedSince.UTC(), Until: account.PausedUntil.UTC(), Reason: manifest.Reason(action.Reason)}
 			if logPause(ctx, pause); r.OnPause != nil {
 				r.OnPause(pause)
@@ -146,7 +149,7 @@ func (r *run) try(ctx context.Context, admitted scheduler.Trial, last *manifest.
 	heard := sync.OnceFunc(func() { reports <- report{Event: scheduler.Event{Kind: scheduler.Heard, Trial: admitted}} })
 
 	earlier, digests, err := r.earlier(trial)
-	if err := cmp.Or(err, r.journal.Start(admitted.Ordinal, r.masker.Text(trial.ID))); err != nil {
+	if err := cmp.Or(err, r.journal.Start(admitted.Ordinal, r.masker.Text(trial.ID), time.Now())); err != nil {
 		return err
 	}
 	var result *manifest.Result

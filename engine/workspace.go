@@ -20,9 +20,6 @@ import (
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-// keptDir holds the directories that outlive their trials, in a run's own.
-const keptDir = "workspaces"
-
 func looksAtFiles(c check.Check) bool { return c.Kind == check.Run || c.Kind == check.Changed }
 
 // open returns the trial's directory, set up, or nil if nothing needs one. One that is not nil must be closed, even with an error.
@@ -116,7 +113,7 @@ func (b *bench) keep(trial suite.Trial, space *workspace.Workspace, result *mani
 	if when == suite.KeepNever || b.runDir == "" || space == nil && wanted || space != nil && !space.IsPrivate() {
 		return
 	}
-	name := filepath.Join(keptDir, trial.Digest[:16])
+	name := filepath.Join(manifest.KeptDir, trial.Digest[:16])
 	err := reaper.RemoveAll(filepath.Join(b.runDir, name))
 	if result.Workspace = ""; wanted && err == nil {
 		result.Workspace, err = filepath.ToSlash(name), space.MoveTo(filepath.Join(b.runDir, name))

@@ -46,7 +46,7 @@ func runScripts(t *testing.T, dir string) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": checkJSON, "await": await, "gone": gone, "alive": isAlive},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": checkJSON, "same": same, "await": await, "gone": gone, "alive": isAlive},
 	})
 }
 
@@ -70,6 +70,15 @@ func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
 	if got := gjson.Get(manifest, strings.ReplaceAll(args[1], "*", "#")).Get("@ugly").Raw; got != args[2] {
 		ts.Fatalf("%s is\n%s\nwant\n%s", args[1], got, args[2])
 	}
+}
+
+// same RUN RUN PATH checks that two manifests agree at a path, as json reads it.
+func same(ts *testscript.TestScript, _ bool, args []string) {
+	first := gjson.Get(ts.ReadFile(filepath.Join(args[0], "manifest.json")), strings.ReplaceAll(args[2], "*", "#")).Get("@ugly").Raw
+	if len(first) <= len("[[]]") {
+		ts.Fatalf("%s has nothing at %s", args[0], args[2])
+	}
+	checkJSON(ts, false, []string{args[1], args[2], first})
 }
 
 func eventually(ts *testscript.TestScript, what string, patience time.Duration, holds func() bool) {

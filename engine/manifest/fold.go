@@ -19,12 +19,15 @@ type armKey struct{ job, provider string }
 
 // fold sums up the latest plan's results.
 type fold struct {
-	plan    *Plan
-	endedAt *time.Time
-	spans   []Span // by ordinal
-	summary Summary
-	groups  map[armKey]*Group // with no job for a provider's own
-	arms    map[armKey]*armFold
+	// plan has only the arms that have trials, and planned has all.
+	plan     *Plan
+	planned  []Arm
+	endedAt  *time.Time
+	handover Handover
+	spans    []Span // by ordinal
+	summary  Summary
+	groups   map[armKey]*Group // with no job for a provider's own
+	arms     map[armKey]*armFold
 
 	// planAt is where the plan stands in the journal. The results after it are its invocation's.
 	planAt   int64
@@ -52,6 +55,9 @@ func (f *fold) locate(l line) error {
 	if e.Plan != nil && err == nil {
 		f.begin(e.Plan, l.offset)
 	}
+	if e.Handover != nil {
+		f.handover = *e.Handover
+	}
 	if e.Pause != nil {
 		f.progress.Pause(*e.Pause)
 	}
@@ -76,6 +82,8 @@ func (f *fold) begin(plan *Plan, offset int64) {
 		plan: plan, planAt: offset, spans: make([]Span, plan.Ordinals), starts: map[int64][]byte{}, progress: Progress{Pauses: f.progress.Pauses},
 		groups: map[armKey]*Group{}, arms: map[armKey]*armFold{},
 	}
+	f.planned, plan.Arms = plan.Arms, slices.DeleteFunc(slices.Clone(plan.Arms), func(arm Arm) bool { return arm.Trials == 0 })
+	f.summary.Groups = []*Group{}
 	var jobs []*Group
 	for _, arm := range plan.Arms {
 		if key := (armKey{provider: arm.Provider}); f.groups[key] == nil {

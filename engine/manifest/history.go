@@ -22,6 +22,9 @@ type History struct {
 	Ended bool
 	// Pauses are the latest, by account.
 	Pauses map[string]Pause
+	// Handover has an ID if workers may still be at that invocation. Since counts the entries after it.
+	Handover Handover
+	Since    int
 
 	file     *os.File
 	byDigest map[key]Stored
@@ -63,7 +66,7 @@ func (j *Journal) History() (*History, error) {
 }
 
 func (h *History) add(l line) error {
-	switch {
+	switch h.Since++; {
 	case l.is(startEntry), l.is(keepEntry):
 		return nil
 	case l.is(resultEntry):
@@ -79,8 +82,13 @@ func (h *History) add(l line) error {
 	}
 	e, err := l.decode()
 	h.Plan, h.Ended = cmp.Or(e.Plan, h.Plan), e.Type == endEntry
-	if e.Pause != nil {
+	switch {
+	case e.Pause != nil:
 		h.Pauses[e.Pause.Account] = *e.Pause
+	case e.Handover != nil:
+		h.Handover, h.Since = *e.Handover, 0
+	default:
+		h.Handover = Handover{}
 	}
 	return err
 }

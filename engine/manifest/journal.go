@@ -20,6 +20,8 @@ import (
 const (
 	JournalFile  = "journal.jsonl"
 	ManifestFile = "manifest.json"
+	// KeptDir holds the directories that outlive their trials.
+	KeptDir = "workspaces"
 )
 
 const syncDelay = 500 * time.Millisecond
@@ -34,24 +36,26 @@ var (
 
 // entry is a line of the journal, before its checksum. Type says which of its other fields are set.
 type entry struct {
-	Type    string     `json:"type"`
-	Ordinal *int       `json:"ordinal,omitempty"`
-	ID      string     `json:"id,omitempty"`
-	At      *time.Time `json:"at,omitempty"`
-	Plan    *Plan      `json:"plan,omitempty"`
-	Pause   *Pause     `json:"pause,omitempty"`
-	Kept    []Kept     `json:"kept,omitempty"`
+	Type     string     `json:"type"`
+	Ordinal  *int       `json:"ordinal,omitempty"`
+	ID       string     `json:"id,omitempty"`
+	At       *time.Time `json:"at,omitempty"`
+	Plan     *Plan      `json:"plan,omitempty"`
+	Pause    *Pause     `json:"pause,omitempty"`
+	Kept     []Kept     `json:"kept,omitempty"`
+	Handover *Handover  `json:"handover,omitempty"`
 	Digests
 	Result *Result `json:"result,omitempty"`
 }
 
 const (
-	planEntry   = "plan"
-	keepEntry   = "keep"
-	startEntry  = "start"
-	resultEntry = "result"
-	pauseEntry  = "pause"
-	endEntry    = "end"
+	planEntry     = "plan"
+	keepEntry     = "keep"
+	startEntry    = "start"
+	resultEntry   = "result"
+	pauseEntry    = "pause"
+	endEntry      = "end"
+	handoverEntry = "handover"
 )
 
 // Digests say what a result was made from. See suite.Trial.
@@ -66,6 +70,15 @@ type Pause struct {
 	Since   time.Time `json:"since"`
 	Until   time.Time `json:"until"`
 	Reason  Reason    `json:"reason"`
+}
+
+// Handover says that workers carry out the rest of an invocation. One with no ID takes that back.
+type Handover struct {
+	// ID names the work to whoever schedules it.
+	ID string `json:"id"`
+	// Store is the address of the one that the workers share, and Trials what they were given in it.
+	Store  string `json:"store"`
+	Trials Digest `json:"trials"`
 }
 
 // Kept gives an earlier invocation's result a place in the latest plan.
@@ -118,9 +131,12 @@ func HoldsRun(dir string) bool {
 	return err == nil || journal != nil && journal.Size() > 0
 }
 
-// Begin starts an invocation, with the earlier results that stand in it. It cuts off a torn last line.
+// Mend cuts off a torn last line.
+func (j *Journal) Mend() error { return j.file.Truncate(j.size) }
+
+// Begin starts an invocation, with the earlier results that stand in it.
 func (j *Journal) Begin(plan Plan, kept []Kept) error {
-	if err := j.file.Truncate(j.size); err != nil {
+	if err := j.Mend(); err != nil {
 		return err
 	}
 	_ = os.Remove(filepath.Join(j.Dir, ManifestFile)) // it would speak for a run that has moved on
@@ -136,9 +152,14 @@ func (j *Journal) Begin(plan Plan, kept []Kept) error {
 	return err
 }
 
-// Start records that an attempt is about to begin.
-func (j *Journal) Start(ordinal int, id string) error {
-	return j.append(entry{Type: startEntry, Ordinal: &ordinal, ID: id, At: new(time.Now().UTC())})
+// HandOver is on disk when it returns, since workers would otherwise spend with no record of it.
+func (j *Journal) HandOver(handover Handover) error {
+	return errors.Join(j.append(entry{Type: handoverEntry, Handover: &handover}), j.file.Sync())
+}
+
+// Start records that an attempt begins.
+func (j *Journal) Start(ordinal int, id string, at time.Time) error {
+	return j.append(entry{Type: startEntry, Ordinal: &ordinal, ID: id, At: new(at.UTC())})
 }
 
 // Record records how a trial stands. A later result for the same ordinal replaces it.
@@ -150,8 +171,8 @@ func (j *Journal) Record(ordinal int, digests Digests, result *Result) error {
 func (j *Journal) Pause(pause Pause) error { return j.append(entry{Type: pauseEntry, Pause: &pause}) }
 
 // End records the end of an invocation.
-func (j *Journal) End() error {
-	return errors.Join(j.append(entry{Type: endEntry, At: new(time.Now().UTC())}), j.file.Sync())
+func (j *Journal) End(at time.Time) error {
+	return errors.Join(j.append(entry{Type: endEntry, At: new(at.UTC())}), j.file.Sync())
 }
 
 // Close lets go of the run.
@@ -169,6 +190,11 @@ func (j *Journal) append(e entry) error {
 		return fmt.Errorf("encode a journal entry: %w", err)
 	}
 	line.Truncate(line.Len() - len("}\n"))
+	return j.write(line)
+}
+
+// write seals an entry that lacks its closing brace.
+func (j *Journal) write(line *bytes.Buffer) error {
 	line.Write(append(seal(line.AvailableBuffer(), line.Bytes()), '\n'))
 
 	j.mu.Lock()

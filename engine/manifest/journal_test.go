@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+	"time"
 )
 
 func sound(tb testing.TB) []byte {
@@ -17,7 +18,7 @@ func sound(tb testing.TB) []byte {
 	}
 	result := &Result{ID: "a", Job: "job", Provider: "echo", Outcome: Outcome{Status: Passed}}
 	err = errors.Join(j.Begin(Plan{Ordinals: 1, Arms: []Arm{{Job: "job", Provider: "echo", Trials: 1}}}, nil),
-		j.Start(0, "a"), j.Record(0, Digests{Answer: "digest"}, result), j.Pause(Pause{}), j.End(), j.Close())
+		j.Start(0, "a", time.Now()), j.Record(0, Digests{Answer: "digest"}, result), j.Pause(Pause{}), j.End(time.Now()), j.Close())
 	content, unread := os.ReadFile(filepath.Join(j.Dir, JournalFile))
 	if err := errors.Join(err, unread); err != nil {
 		tb.Fatal(err)

@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/agentbatch/agentbatch/internal/stats"
@@ -24,6 +26,8 @@ type Run struct {
 	// Baseline is the id of the run that the gate compares with, and BaselinePath where that was.
 	Baseline     string `json:"baseline,omitempty"`
 	BaselinePath string `json:"baseline_path,omitempty"`
+	// Shard is set for a run that is one share of a suite.
+	Shard *Shard `json:"shard,omitempty"`
 
 	Version     string  `json:"version"`
 	File        string  `json:"file"`
@@ -35,14 +39,35 @@ type Run struct {
 	Inputs map[string]string `json:"inputs"`
 }
 
+// Shard says which share a run is, and of what.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Of covers every trial of all the shards, with its checks and its workspace.
+	Of string `json:"of"`
+}
+
 // Program is the CLI behind a provider label.
 type Program struct {
 	Use        string  `json:"use"`
 	Executable *string `json:"executable"`
 	Version    *string `json:"version"`
 	Billing    *string `json:"billing"`
-	// EarlierVersions gave some of the results of a run that was resumed.
+	// EarlierVersions gave some of the results of a run that was resumed, or ran on several machines.
 	EarlierVersions []string `json:"earlier_versions,omitempty"`
+}
+
+// Beside returns the program with the versions of another that has given some of the results.
+func (p Program) Beside(other Program) Program {
+	if p.Version == nil {
+		p.Executable, p.Version, p.Billing = cmp.Or(p.Executable, other.Executable), other.Version, cmp.Or(p.Billing, other.Billing)
+	}
+	for _, version := range append(slices.Clone(other.EarlierVersions), *cmp.Or(other.Version, new(""))) {
+		if version != "" && version != *cmp.Or(p.Version, new("")) && !slices.Contains(p.EarlierVersions, version) {
+			p.EarlierVersions = append(slices.Clone(p.EarlierVersions), version)
+		}
+	}
+	return p
 }
 
 // Plan is what a run sets out to do.

@@ -158,6 +158,15 @@ type Check struct {
 	Usage *providers.Usage `json:"usage,omitempty"`
 }
 
+// Objects lists what the result has in the run's store.
+func (r *Result) Objects() []Digest {
+	objects := []Digest{r.Patch}
+	for _, attempt := range r.Attempts {
+		objects = append(objects, attempt.Transcript)
+	}
+	return slices.DeleteFunc(objects, func(digest Digest) bool { return digest == "" })
+}
+
 // HasAnswer reports whether there is an answer to grade.
 func (r *Result) HasAnswer() bool {
 	return r.Text != nil && (r.Reason == nil || isAboutTheAnswer(r.Reason.Kind))
@@ -170,6 +179,8 @@ func isAboutTheAnswer(kind providers.ErrorKind) bool {
 // Attempt is one try at a trial.
 type Attempt struct {
 	StartedAt time.Time `json:"started_at"`
+	// Worker names the one that made it, in a run on many machines.
+	Worker string `json:"worker,omitempty"`
 	// Reason is set on an attempt that was not the last word. The result's usage and cost are the sums of its attempts'.
 	Reason  *Reason          `json:"reason,omitempty"`
 	Usage   *providers.Usage `json:"usage,omitempty"`

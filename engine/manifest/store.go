@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -43,4 +44,18 @@ func (s dirStore) Put(content io.Reader) (Digest, error) {
 
 func (s dirStore) Open(digest Digest) (io.ReadCloser, error) {
 	return os.OpenInRoot(string(s), string(digest))
+}
+
+// Copy copies an object from one store to another, and makes sure that it is what its digest says.
+func Copy(to, from Store, digest Digest) error {
+	content, err := from.Open(digest)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	copied, err := to.Put(content)
+	if err == nil && copied != digest {
+		err = fmt.Errorf("object %s is damaged", digest)
+	}
+	return err
 }

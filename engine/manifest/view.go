@@ -20,9 +20,12 @@ type View struct {
 	Progress *Progress
 	// Live says that a process is writing the run.
 	Live bool
+	// OnWorkers says that it has been handed to workers, and that its end has not been recorded.
+	OnWorkers bool
 
 	journal *os.File
 	spans   []Span
+	plan    Plan
 }
 
 // Open reads the run in dir, and does not get in the way of one that is being written.
@@ -42,7 +45,9 @@ func Open(dir string) (*View, error) {
 	if err := f.sum(journal); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", journal.Name(), err), journal.Close())
 	}
-	return &View{f.overview(), dir, &f.progress, live && f.endedAt == nil, journal, f.spans}, nil
+	plan, open := *f.plan, f.endedAt == nil
+	plan.Arms = f.planned
+	return &View{f.overview(), dir, &f.progress, live && open, f.handover.ID != "" && open, journal, f.spans, plan}, nil
 }
 
 func isLocked(dir string) bool {

@@ -29,6 +29,7 @@ type Options struct {
 	Override Overrides
 	// Earlier are the scopes of the run that is being resumed. Their trials stay in it.
 	Earlier []Scope
+	Shard   Shard
 }
 
 // Overrides beat everything in the file. A zero value changes nothing.
@@ -102,7 +103,7 @@ func load(path string, options Options, read func(*loader)) (*Suite, error) {
 		Options: options,
 		suite: &Suite{
 			Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
-			Path: path, Dir: dir, Concurrency: defaultConcurrency, Inputs: map[string]string{},
+			Path: path, Dir: dir, Shard: options.Shard, Concurrency: defaultConcurrency, Inputs: map[string]string{},
 			Hidden: map[string]bool{}, contents: map[string]string{},
 		},
 		entries: map[string]*entry{}, used: map[string]bool{}, aliased: map[*yaml.Node]bool{},
@@ -115,6 +116,9 @@ func load(path string, options Options, read func(*loader)) (*Suite, error) {
 	read(l)
 	if len(l.faults) > 0 {
 		return nil, l.faults.tidy(path)
+	}
+	if options.Shard.Count > 0 {
+		l.suite.deal()
 	}
 	return l.suite, nil
 }

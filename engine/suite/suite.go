@@ -36,6 +36,8 @@ type Suite struct {
 	contents map[string]string
 	// Scopes are those of the run's invocations, this one included.
 	Scopes []Scope
+	// Shard is the share of the trials that are planned. The others keep their ordinals.
+	Shard  Shard
 	trials int
 }
 
@@ -48,6 +50,8 @@ type Job struct {
 	cases   []testCase
 	// inScope is, for each scope, which of the cases it takes in. Nil is all.
 	inScope [][]bool
+	// elsewhere marks the cases of the other shards. It is nil in a whole suite.
+	elsewhere []bool
 	// first is the ordinal of the job's first trial, and stride the number of trials per case.
 	first, stride int
 }
@@ -229,6 +233,7 @@ func (s *Suite) Trial(ordinal int) Trial {
 		inScope = job.inScope[scope] == nil || job.inScope[scope][index]
 		trial.Planned = trial.Planned || inScope && trial.Repeat <= repeats
 	}
+	trial.Planned = trial.Planned && (job.elsewhere == nil || !job.elsewhere[index])
 	trial.Chosen = trial.Planned && inScope && trial.Repeat <= arm.chosenRepeats
 	trial.Workspace = arm.settings.workspace.render(s.Dir, vars)
 	for _, setting := range arm.settings.checks {

@@ -112,7 +112,7 @@ func newRoot(p Process) *cobra.Command {
 	}{
 		{"Write a suite:", []*cobra.Command{newInitCommand(p), newSchemaCommand(p), newValidateCommand(p)}},
 		{"Run:", []*cobra.Command{newCallCommand(p), newCaptureCommand(p), newDoctorCommand(p), newRunCommand(p), newStopCommand(p)}},
-		{"Read a run:", []*cobra.Command{newCompareCommand(p), newRegradeCommand(p), newReportCommand(p), newShowCommand(p), newStatusCommand(p)}},
+		{"Read a run:", []*cobra.Command{newCompareCommand(p), newMergeCommand(p), newRegradeCommand(p), newReportCommand(p), newShowCommand(p), newStatusCommand(p)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

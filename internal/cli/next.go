@@ -14,8 +14,15 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/report"
 	"github.com/agentbatch/agentbatch/internal/terminal"
 )
+
+func printSummary(p Process, w io.Writer, overview *manifest.Overview, dir string, resume, rerun []string) {
+	report.Text(w, overview, p.styleOf(w))
+	fmt.Fprintln(w, "Manifest:", terminal.Line(filepath.Join(dir, manifest.ManifestFile)))
+	printNextSteps(w, overview, dir, resume, rerun)
+}
 
 // printNextSteps prints commands that can be pasted as they are. Those for one trial are for the first that went wrong.
 func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume, rerun []string) {

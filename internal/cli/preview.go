@@ -20,6 +20,9 @@ const maxPreviewedPrompt = 400
 
 func printPreviews(w io.Writer, s *suite.Suite, previews []engine.Preview) {
 	fmt.Fprintf(w, "%s: %s, %d at a time. Nothing was run.\n", terminal.Line(s.Name), sizeOf(s), s.Concurrency)
+	if s.Shard.Count > 0 {
+		fmt.Fprintf(w, "This is %s.\n", s.Shard)
+	}
 	field := func(name, value string) { printField(w, name, value) }
 	for _, preview := range previews {
 		arm := preview.Arm

@@ -29,7 +29,7 @@ default, and FILE the job file that it was given. The exit codes are those of ru
 			}
 			defer past.Close() //nolint:errcheck // the journal is synced by then
 
-			load, file := suite.Options{Providers: builtin.Providers(), Earlier: past.Scopes}, past.File()
+			load, file := suite.Options{Providers: builtin.Providers(), Earlier: past.Scopes, Shard: past.Shard}, past.File()
 			if len(args) == 2 {
 				file = args[1]
 			}

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,9 +14,7 @@ import (
 	"github.com/agentbatch/agentbatch/engine"
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
-	"github.com/agentbatch/agentbatch/internal/report"
 	"github.com/agentbatch/agentbatch/internal/spell"
-	"github.com/agentbatch/agentbatch/internal/terminal"
 	"github.com/agentbatch/agentbatch/providers/builtin"
 )
 
@@ -91,6 +89,10 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.IntVar(&f.load.Override.Repeat, "repeat", 0, "run each case `N` times")
 	flags.IntVar(&f.load.Override.Concurrency, "concurrency", 0, "keep at most `N` trials in flight")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a variable in every case, as `name=value`")
+	flags.Func("shard", "run share `I/N` of the cases, for agentbatch merge to join", func(text string) (err error) {
+		f.load.Shard, err = suite.ParseShard(text)
+		return err
+	})
 	completeSelection(cmd)
 	completeFlag(cmd, "keep", whensToKeep...)
 	return cmd
@@ -110,7 +112,7 @@ func (f *runFlags) open(path string, options *engine.Options) (*suite.Suite, err
 	if options.Resume, err = engine.Reopen(f.out); err != nil {
 		return nil, err
 	}
-	f.load.Earlier = options.Resume.Scopes
+	f.load.Earlier, f.load.Shard = options.Resume.Scopes, cmp.Or(f.load.Shard, options.Resume.Shard)
 	return suite.Load(path, f.load)
 }
 
@@ -155,13 +157,11 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 
 	outcome, err := engine.Run(ctx, s, options)
 	if progress.end(); err == nil {
-		report.Text(c.prose(), outcome.Overview, c.styleOf(c.prose()))
-		fmt.Fprintln(c.prose(), "Manifest:", terminal.Line(filepath.Join(outcome.Dir, manifest.ManifestFile)))
 		resume := resumeWords(s.Path, outcome.Dir)
 		if !options.Regrade {
 			resume = sameAgain(c.Args, outcome.Dir)
 		}
-		printNextSteps(c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview, outcome.Dir))
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview, outcome.Dir))
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)
@@ -172,9 +172,18 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 		return fmt.Errorf("%w; go on with it with --resume, or choose another --out", err)
 	case neverBegan:
 		return err
-	case err != nil || !outcome.Run.Complete:
+	case err != nil:
 		return &exitError{exitIncomplete, err}
-	case !outcome.Summary.GateMet():
+	}
+	return verdictOn(outcome.Overview)
+}
+
+// verdictOn returns the exit of a run that has ended.
+func verdictOn(run *manifest.Overview) error {
+	switch {
+	case !run.Run.Complete:
+		return &exitError{code: exitIncomplete}
+	case !run.Summary.GateMet():
 		return &exitError{code: exitGateMissed}
 	}
 	return nil

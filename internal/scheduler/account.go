@@ -62,10 +62,14 @@ func (a *Account) answered(trial Trial) {
 
 // limited pauses the trial's account, and reports whether the trial may wait for it.
 func (s *Scheduler) limited(now time.Time, trial *Trial, outcome Outcome) (waits bool) {
-	account := &s.Accounts[s.Queues[trial.Queue].Account]
+	index, account, maxWait := s.RouteOf(*trial).Account, s.accountOf(*trial), s.Arms[trial.Arm].MaxWait
 	account.LimitedSince, trial.LimitedSince = orNow(account.LimitedSince, now), orNow(trial.LimitedSince, now)
 	since := slices.MinFunc([]time.Time{account.LimitedSince, trial.LimitedSince}, time.Time.Compare)
-	deadline, fresh := since.Add(s.Arms[trial.Arm].MaxWait), trial.Epoch == account.Epoch
+	elsewhere := s.hasOtherAccount(&s.Queues[trial.Queue], index, trial.LimitedSince.Add(maxWait))
+	if elsewhere { // how long this account has been limited is then nothing to the trial
+		since = trial.LimitedSince
+	}
+	deadline, fresh := since.Add(maxWait), trial.Epoch == account.Epoch
 
 	longest := longestUsagePause
 	if outcome.Kind == providers.KindRateLimit {
@@ -89,9 +93,9 @@ func (s *Scheduler) limited(now time.Time, trial *Trial, outcome Outcome) (waits
 		trial.NotBefore = slices.MinFunc([]time.Time{account.PausedUntil.Add(s.backoff(trial.Limits-3, longest)), deadline}, time.Time.Compare)
 	}
 	if account.Stated {
-		s.abandonImpatient(s.Queues[trial.Queue].Account, outcome)
+		s.abandonImpatient(index, outcome)
 	}
-	return deadline.After(now) && !account.PausedUntil.After(deadline)
+	return deadline.After(now) && (elsewhere || !account.PausedUntil.After(deadline))
 }
 
 func (s *Scheduler) pause(account *Account, until time.Time, stated bool, trial Trial, outcome Outcome) {
@@ -108,7 +112,11 @@ func (s *Scheduler) abandonImpatient(index int, outcome Outcome) {
 	reason := Reason{providers.KindProviderDown, fmt.Sprintf("account %s is limited until %s, which is past max_wait: %s",
 		account.Name, account.PausedUntil.UTC().Format(time.RFC3339), outcome.Message)}
 	for i := range s.Queues {
-		if s.Queues[i].Account == index && s.abandon(&s.Queues[i], reason, func(arm int) bool { return wait > s.Arms[arm].MaxWait }) {
+		queue := &s.Queues[i]
+		impatient := func(arm int) bool {
+			return wait > s.Arms[arm].MaxWait && !s.hasOtherAccount(queue, index, account.LimitedSince.Add(s.Arms[arm].MaxWait))
+		}
+		if slices.ContainsFunc(queue.Routes, func(route Route) bool { return route.Account == index }) && s.abandon(queue, reason, impatient) {
 			s.act(Halt, Trial{Queue: i, Arm: s.Abandoned[len(s.Abandoned)-1].Lane.Arm}, reason)
 		}
 	}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/agentbatch/agentbatch/providers"
@@ -60,35 +61,53 @@ func (k *Streak) add(trial Trial, outcome Outcome) {
 }
 
 func (s *Scheduler) heard(trial Trial) {
-	queue := &s.Queues[trial.Queue]
-	if account := &s.Accounts[queue.Account]; trial.Epoch == account.Epoch {
+	if account := s.accountOf(trial); trial.Epoch == account.Epoch {
 		account.Probing = false
 	}
 	if trial.Alone {
-		queue.Suspect = false
-		s.forRacing(queue, func(pool *Pool) { pool.Cold = false })
+		s.RouteOf(trial).Suspect = false
+		s.forRacing(trial, func(pool *Pool) { pool.Cold = false })
 	}
 }
 
-func (s *Scheduler) forRacing(queue *Queue, change func(*Pool)) {
-	for _, i := range queue.Pools {
-		if s.Pools[i].Races {
-			change(&s.Pools[i])
+func (s *Scheduler) forRacing(trial Trial, change func(*Pool)) {
+	for pool := range s.poolsOf(trial) {
+		if pool.Races {
+			change(pool)
 		}
 	}
 }
 
-func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
-	queue := &s.Queues[trial.Queue]
-	account := &s.Accounts[queue.Account]
+// release frees what a trial has held.
+func (s *Scheduler) release(trial Trial) {
+	account := s.accountOf(trial)
 	s.Running--
 	account.Running--
-	for _, i := range queue.Pools {
-		s.Pools[i].Running--
+	for pool := range s.poolsOf(trial) {
+		pool.Running--
 	}
 	if trial.Epoch == account.Epoch {
 		account.Probed = false // if it was the probe, another may go
 	}
+}
+
+func (s *Scheduler) returned(trial Trial) {
+	s.release(trial)
+	switch queue := &s.Queues[trial.Queue]; {
+	case s.Stopped != nil:
+		s.skip(trial, *s.Stopped)
+	case queue.Down:
+		s.skip(trial, Reason{providers.KindProviderDown, "its provider was given up before a worker took it"})
+	default:
+		trial.Unbegun = true
+		queue.Waiting = append(queue.Waiting, trial)
+	}
+}
+
+func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
+	queue, account := &s.Queues[trial.Queue], s.accountOf(trial)
+	s.release(trial)
+	trial.Unbegun = false
 	s.Budget.SpentUSD += outcome.USD
 	s.Budget.SpentTokens += outcome.Tokens
 
@@ -133,7 +152,7 @@ func (s *Scheduler) passOn(trial Trial, judge *int) {
 
 // triesAgain reports whether the trial gets another attempt, and notes what that uses up.
 func (s *Scheduler) triesAgain(now time.Time, trial *Trial, outcome Outcome) bool {
-	queue, free := &s.Queues[trial.Queue], false
+	queue, route, free := &s.Queues[trial.Queue], s.RouteOf(*trial), false
 	switch kind := outcome.Kind; {
 	case queue.Down:
 		return false
@@ -142,15 +161,20 @@ func (s *Scheduler) triesAgain(now time.Time, trial *Trial, outcome Outcome) boo
 			return false
 		}
 		free = true
-	case kind == providers.KindAuth && queue.Suspect && trial.Alone:
-		s.shutDown(*trial, "its login was refused twice; log in to the CLI again, or check its key: "+outcome.Message)
-		return false
+	case kind == providers.KindAuth && route.Suspect && trial.Alone:
+		cause := "its login was refused twice; log in to the CLI again, or check its key: " + outcome.Message
+		if route.Down = true; !slices.ContainsFunc(queue.Routes, s.isOpen) {
+			s.shutDown(*trial, cause)
+			return false
+		}
+		s.act(Warn, *trial, Reason{kind, "account " + s.accountOf(*trial).Name + " gets no more trials, because " + cause})
+		free = true
 	case kind == providers.KindAuth: // it may only have lost the race to refresh a token
-		s.forRacing(queue, func(pool *Pool) { pool.Cold = true })
-		queue.Suspect, trial.Reprieves = true, trial.Reprieves+1
+		s.forRacing(*trial, func(pool *Pool) { pool.Cold = true })
+		route.Suspect, trial.Reprieves = true, trial.Reprieves+1
 		free = trial.Reprieves <= maxReprieves
 	case outcome.Collided:
-		s.forRacing(queue, func(pool *Pool) { pool.Gap = min(pool.Gap*3/2, longestGap) })
+		s.forRacing(*trial, func(pool *Pool) { pool.Gap = min(pool.Gap*3/2, longestGap) })
 		trial.NotBefore, trial.Reprieves = now.Add(s.backoff(trial.Reprieves, longestRetryWait)), trial.Reprieves+1
 		free = trial.Reprieves <= maxReprieves
 	case kind == providers.KindInvalidRequest, kind == providers.KindSessionNotFound, kind == providers.KindCheckError:

@@ -9,6 +9,9 @@ import (
 
 // Pool bounds the trials of the queues that share it.
 type Pool struct {
+	// Name is set where it belongs to a place. Closed admits none.
+	Name   string
+	Closed bool
 	// Limit is the most in flight, or 0 for no bound. Gap is the least time between two starts.
 	Limit int
 	Gap   time.Duration
@@ -21,7 +24,7 @@ type Pool struct {
 }
 
 func (p Pool) admits(now time.Time) bool {
-	return (!p.Cold || p.Running == 0) && (p.Limit == 0 || p.Running < p.Limit) && !now.Before(p.NextAt)
+	return !p.Closed && (!p.Cold || p.Running == 0) && (p.Limit == 0 || p.Running < p.Limit) && !now.Before(p.NextAt)
 }
 
 func (p *Pool) start(now time.Time) (alone bool) {
@@ -34,17 +37,20 @@ func (p *Pool) start(now time.Time) (alone bool) {
 // Queue holds the trials of one provider that draw on the same pools, so that a
 // full pool is passed over in one step however many jobs wait for it.
 type Queue struct {
-	Pools   []int
-	Account int
+	Pools  []int
+	Demand Demand
+	// Routes take turns. Turn is the one that is asked first.
+	Routes []Route
+	Turn   int
 	// Waiting are the trials that are to be tried again. They go first.
 	Waiting []Trial
 	// Lanes take turns, so that a half-finished run is balanced.
 	Lanes []Lane
 
 	Streak Streak
-	// Suspect says that its login was refused, and that nothing has been answered since.
-	Suspect bool
-	Down    bool
+	Down   bool
+	// UnservedSince is when it was first seen with no open route.
+	UnservedSince time.Time
 }
 
 // Lane is the trials of one arm. It starts every case once before it repeats any.
@@ -54,7 +60,7 @@ type Lane struct {
 	First, Stride  int
 	Cases, Repeats int
 	Passed         int
-	// Regrade marks a lane of trials that have their answers. They are settled for every other lane.
+	// Regrade marks a lane whose trials may be settled for every other lane, as those that have their answers are.
 	Regrade bool
 }
 
@@ -134,11 +140,15 @@ func (s *Scheduler) abandon(q *Queue, reason Reason, matches func(arm int) bool)
 }
 
 func (s *Scheduler) giveUp(trial Trial, reason Reason) {
-	if trial.LimitedSince.IsZero() || s.Arms[trial.Arm].Grades || reason.Kind == providers.KindProviderDown {
+	if !trial.Unbegun && (trial.LimitedSince.IsZero() || s.Arms[trial.Arm].Grades || reason.Kind == providers.KindProviderDown) {
 		s.act(Close, trial, Reason{})
 	} else {
-		s.Abandoned = append(s.Abandoned, Abandoned{Lane{Arm: trial.Arm, First: trial.Ordinal, Cases: 1, Repeats: 1}, reason})
+		s.skip(trial, reason)
 	}
+}
+
+func (s *Scheduler) skip(trial Trial, reason Reason) {
+	s.Abandoned = append(s.Abandoned, Abandoned{Lane{Arm: trial.Arm, First: trial.Ordinal, Cases: 1, Repeats: 1, Regrade: true}, reason})
 }
 
 func everyArm(int) bool { return true }

@@ -59,7 +59,7 @@ type Arm struct {
 
 // Trial is a trial that has been admitted, with what it has used up.
 type Trial struct {
-	Ordinal, Queue, Arm int
+	Ordinal, Queue, Route, Arm int
 	// Retries are the user's, and Reprieves the free ones after a race for a login or a database.
 	Retries, Reprieves int
 	// Limits counts those that it has met.
@@ -69,6 +69,8 @@ type Trial struct {
 	// Epoch is its account's when it started. Alone says that nothing else of its CLI was running.
 	Epoch int
 	Alone bool
+	// Unbegun says that it waits because no worker took it, and so may have no result.
+	Unbegun bool
 }
 
 // Event is something that happened.
@@ -90,6 +92,10 @@ const (
 	Ended
 	// Cancelled stops the run.
 	Cancelled
+	// Returned says that a trial that was admitted has not been begun, because no worker took it.
+	Returned
+	// Surveyed says that the places and their room are up to date.
+	Surveyed
 )
 
 // Reason says why a trial has no answer.
@@ -102,7 +108,7 @@ type Reason struct {
 type Action struct {
 	Kind  ActionKind
 	Trial Trial
-	// Reason is the cause of a pause or a halt.
+	// Reason is the cause of a pause, a halt or a warning.
 	Reason Reason
 }
 
@@ -118,6 +124,8 @@ const (
 	Pause
 	// Halt says that trials have been given up: the run's, or those of the trial's provider.
 	Halt
+	// Warn says something about the trial's provider.
+	Warn
 )
 
 // Step takes in an event and returns what to do. The slice is valid until the next step.
@@ -130,6 +138,10 @@ func (s *Scheduler) Step(now time.Time, event Event) []Action {
 		s.ended(now, event.Trial, event.Outcome)
 	case Cancelled:
 		s.stop(Reason{providers.KindCancelled, "the run was stopped"})
+	case Returned:
+		s.returned(event.Trial)
+	case Surveyed:
+		s.survey(now)
 	case Woke:
 	}
 	if spent := s.Budget.spent(now); spent != "" {
@@ -160,23 +172,27 @@ func (s *Scheduler) admit(now time.Time) {
 	for passed := 0; passed < len(s.Queues); passed++ {
 		turn := (s.Turn + passed) % len(s.Queues)
 		queue := &s.Queues[turn]
-		account := &s.Accounts[queue.Account]
-		if !account.admits(now) || slices.ContainsFunc(queue.Pools, func(i int) bool { return !s.Pools[i].admits(now) }) {
+		route, free := s.freeRoute(queue, now)
+		if !free {
 			continue
 		}
 		trial, ready := queue.take(now, s.Settled)
 		if !ready {
 			continue
 		}
-		trial.Queue, trial.Epoch, trial.Alone = turn, account.start(), false
-		for _, i := range queue.Pools {
-			trial.Alone = s.Pools[i].start(now) || trial.Alone
+		trial.Queue, trial.Route, queue.Turn = turn, route, route+1
+		trial.Epoch, trial.Alone = s.accountOf(trial).start(), false
+		for pool := range s.poolsOf(trial) {
+			trial.Alone = pool.start(now) || trial.Alone
 		}
 		s.Running++
 		s.act(Start, trial, Reason{})
 		s.Turn, passed = turn+1, -1
 	}
 }
+
+// Listens reports whether other trials are held back until this one has heard from its model.
+func (s *Scheduler) Listens(trial Trial) bool { return trial.Alone || s.accountOf(trial).Probing }
 
 // Done reports whether there is nothing left to run or to wait for.
 func (s *Scheduler) Done() bool {

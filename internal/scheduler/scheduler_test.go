@@ -39,7 +39,7 @@ func newWorld(concurrency, cases int, pools ...Pool) *world {
 	s := &Scheduler{Pools: append([]Pool{{Limit: concurrency}}, pools...)}
 	for i := range pools {
 		s.Accounts, s.Arms = append(s.Accounts, Account{}), append(s.Arms, Arm{MaxWait: 6 * time.Hour})
-		s.Queues = append(s.Queues, Queue{Pools: []int{0, i + 1}, Account: i, Lanes: []Lane{{Arm: i, First: i, Stride: len(pools), Cases: cases, Repeats: 1}}})
+		s.Queues = append(s.Queues, Queue{Pools: []int{0, i + 1}, Routes: []Route{{Account: i}}, Lanes: []Lane{{Arm: i, First: i, Stride: len(pools), Cases: cases, Repeats: 1}}})
 	}
 	return &world{Scheduler: s, closed: map[int]providers.ErrorKind{}, last: map[int]providers.ErrorKind{}}
 }
@@ -71,7 +71,7 @@ func (w *world) carryOut(t *testing.T, action Action) {
 		w.close(t, action.Trial.Ordinal, w.last[action.Trial.Ordinal])
 	case Halt:
 		w.halts = append(w.halts, action.Reason.Message)
-	case Pause:
+	case Pause, Warn:
 	}
 }
 
@@ -185,7 +185,7 @@ func TestEveryTrialEndsOnceWithinTheLimits(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		concurrency, limit := 1+random.IntN(8), 1+random.IntN(4)
 		w := newWorld(concurrency, 30, Pool{Limit: limit, Races: true, Cold: true, Gap: time.Second}, Pool{})
-		w.Queues[1].Account, w.Budget.Tokens = random.IntN(2), random.Int64N(200)
+		w.Queues[1].Routes[0].Account, w.Budget.Tokens = random.IntN(2), random.Int64N(200)
 		for i := range w.Arms {
 			w.Arms[i] = Arm{Retries: random.IntN(3), MaxWait: time.Duration(random.IntN(4)) * time.Minute}
 		}

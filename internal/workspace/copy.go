@@ -17,6 +17,9 @@ import (
 	"github.com/agentbatch/agentbatch/internal/tempdir"
 )
 
+// Copy copies a directory as it is.
+func Copy(from, to string) error { return copyTree(from, to, nil) }
+
 // copyTree copies files, directories and links, with their modes and times, but not the paths that skip matches.
 // On Linux, io.Copy has the kernel share the blocks where the file system can.
 func copyTree(from, to string, skip func(path string) bool) error {
