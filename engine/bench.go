@@ -25,8 +25,9 @@ type bench struct {
 	store  manifest.Store
 	runDir string
 	// hidden are the paths that no confined command sees.
-	hidden  []string
-	telling sync.Mutex
+	hidden      []string
+	earlierRuns sync.Map // func() []string, by directory
+	telling     sync.Mutex
 }
 
 type pinned struct {

@@ -6,9 +6,12 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/isolation"
+	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -20,10 +23,25 @@ func (b *bench) isolationOf(trial suite.Trial) *providers.Isolation {
 	complete := *trial.Request.Isolation
 	source := b.pins[sourceOf(trial.Workspace)].source
 	complete.Secrets, complete.Hidden = b.secrets, slices.Concat(b.hidden, realPaths(source.Dir, source.Git))
+	if complete.Confines() {
+		complete.Hidden = append(complete.Hidden, b.runsIn(trial.Request.Dir)...)
+	}
+	for _, mount := range complete.Mounts {
+		complete.Hidden = append(complete.Hidden, b.runsIn(mount.Path)...)
+	}
 	if complete.Name == "" {
 		complete.Name = "agentbatch-" + b.masker.Text(trial.ID)
 	}
 	return &complete
+}
+
+// runsIn looks for earlier runs once in each directory that is mounted.
+func (b *bench) runsIn(dir string) []string {
+	if name, inHome := strings.CutPrefix(dir, "~"); inHome {
+		dir = filepath.Join(providers.Env{Inherited: b.environ()}.Home(), name)
+	}
+	find, _ := b.earlierRuns.LoadOrStore(dir, sync.OnceValue(func() []string { return workspace.RunsIn(realPaths(dir)...) }))
+	return find.(func() []string)()
 }
 
 // hiddenFromAgents lists where the expected answers and the other trials' results are.

@@ -14,6 +14,7 @@ import (
 	"github.com/agentbatch/agentbatch/engine/check"
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/isolation"
 	"github.com/agentbatch/agentbatch/internal/reaper"
 	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/internal/workspace"
@@ -52,7 +53,9 @@ func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.W
 	}
 	ran, err := setup.Run(ctx, place, "")
 	if err == nil && !ran.Succeeded {
-		err = errors.New(ran.Account)
+		err = errors.Join(errors.New(ran.Account), ran.Doubt)
+	} else if err == nil && place.Cell != nil {
+		err = isolation.PassHomeOn(place.Cell.Private, space.Scratch)
 	}
 	if err != nil {
 		return fmt.Errorf("setup %s: %w", setup, err)
@@ -62,12 +65,14 @@ func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.W
 
 // placeOf is where setup and run commands run. They may run the agent's code, so they inherit no model's key, and are confined like it.
 func (b *bench) placeOf(trial suite.Trial, space *workspace.Workspace) (check.Place, error) {
-	env, temp := b.byArm[armKey{trial.Job, trial.Provider}].env, filepath.Join(space.Scratch, "commands")
+	env, temp := b.byArm[armKey{trial.Job, trial.Provider}].env, filepath.Join(space.Scratch, "commands", "tmp")
 	place := check.Place{Dir: space.Dir, Env: env.Without(secret.Names(env.Inherited)...).With(env.Set).With(map[string]string{
 		"AGENTBATCH_SUITE_DIR": b.suite.Dir, "AGENTBATCH_TRIAL": trial.ID, "TMPDIR": temp,
 	})}
 	if isolation := b.isolationOf(trial); isolation.Confines() {
-		place.Cell = isolation.Cell(space.Scratch, providers.Mount{Path: temp, Writable: true})
+		// With a home of their own, the agent cannot set the checks up, and a regrade finds what they found.
+		isolation.Hidden = append(isolation.Hidden, filepath.Dir(space.Scratch))
+		place.Cell = isolation.Cell(filepath.Dir(temp), providers.Mount{Path: temp, Writable: true})
 	}
 	return place, os.MkdirAll(temp, 0o700)
 }

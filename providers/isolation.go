@@ -82,6 +82,9 @@ func (i *Isolation) Cell(private string, needs ...Mount) *Cell {
 	return cell
 }
 
+// Scratch is the part of Private that an agent's command is given.
+func (c *Cell) Scratch() string { return filepath.Join(c.Private, "agent") }
+
 // View is the file that a screen session shows.
 func (c *Cell) View() string { return filepath.Join(c.Private, "view") }
 
@@ -160,7 +163,7 @@ func (c *Client) isolate(request *Request) error {
 		isolation.Name = strings.TrimSuffix("agentbatch-"+request.ID, "-")
 	}
 	isolation.Secrets = slices.Concat(isolation.Secrets, c.Installation.Secrets)
-	request.Isolation, request.Scratch, request.Shared = &isolation, filepath.Join(request.Scratch, "agent"), ""
+	request.Isolation, request.Scratch, request.Shared = &isolation, isolation.Cell(request.Scratch).Scratch(), ""
 	return nil
 }
 

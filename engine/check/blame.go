@@ -21,6 +21,8 @@ type Place struct {
 	Hidden []Hidden
 	// Cell, unless nil, confines the command.
 	Cell *providers.Cell
+	// Elsewhere says that this is a worker, which has only a part of the suite's directory.
+	Elsewhere bool
 }
 
 // isUsers reports whether a path is one that the agent had no part in: hidden, or outside its directory.
@@ -39,25 +41,9 @@ func (p Place) isUsers(path string) bool {
 var cannotStart = regexp.MustCompile(`(?m)^(\S+): (?:(?:line )?\d+: )?(?:exec: )?(?:(?:cannot|can't|Can't) open(?: file)? '?([^\s:']+).*|` +
 	`(\S+): (?:(?:command )?not found|Permission denied|No such file or directory|cannot execute.*))$`)
 
-// outOfSight returns a confined command's complaint of a file in the suite's directory.
-func outOfSight(place Place, exit providers.Exit) string {
-	suiteDir := place.Env.Get("AGENTBATCH_SUITE_DIR")
-	for line := range strings.Lines(exit.StderrTail) {
-		if place.Cell != nil && !exit.Is(0) && strings.Contains(strings.ReplaceAll(line, place.Dir, ""), suiteDir) && unreadable.MatchString(line) {
-			return strings.TrimSpace(line)
-		}
-	}
-	return ""
-}
-
-var unreadable = regexp.MustCompile(`(?i)no such file|not found|permission denied|can(?:not|'t) (?:open|cd|find)`)
-
 // complaintOfShell returns what shows that the command itself is at fault, or the machine, and not the workspace.
 func (c Command) complaintOfShell(ctx context.Context, place Place, exit providers.Exit) string {
 	const misuse, notExecutable, notFound = 2, 126, 127
-	if line := outOfSight(place, exit); line != "" {
-		return line + `; isolation hides the suite's directory, so use "copy", or "read" in the isolation`
-	}
 	if !exit.Is(misuse) && !exit.Is(notExecutable) && !exit.Is(notFound) {
 		return ""
 	}

@@ -46,8 +46,6 @@ type Check struct {
 	Argv    []string      `json:"argv,omitempty"`
 	Copy    []Hidden      `json:"copy,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// Scripts are those of its [Command].
-	Scripts []string `json:"-"`
 	// Servers names the job's MCP servers.
 	Servers []string `json:"-"`
 	// Provider is the judge's label.

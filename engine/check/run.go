@@ -26,10 +26,13 @@ func (c Check) run(ctx context.Context, subject Subject) (finding, error) {
 			return finding{}, fmt.Errorf("copy the hidden files: %w", err)
 		}
 	}
-	command := Command{Shell: c.Value, Argv: c.Argv, Timeout: c.Timeout, Scripts: c.Scripts}
+	command := Command{Shell: c.Value, Argv: c.Argv, Timeout: c.Timeout}
 	f := finding{expected: command.String() + " to exit with 0"}
 	ran, err := command.Run(ctx, subject.Place, *subject.Text)
 	f.holds, f.hopeless, f.found = ran.Succeeded, ran.Killed, ran.Account
+	if err == nil && (f.holds == c.Not || f.hopeless) {
+		err = ran.Doubt
+	}
 	return f, err
 }
 
@@ -38,8 +41,6 @@ type Command struct {
 	Shell   string
 	Argv    []string
 	Timeout time.Duration
-	// Scripts are those that it names in the suite's directory. It sees them even when it is confined.
-	Scripts []string
 }
 
 func (c Command) String() string {
@@ -52,6 +53,8 @@ type Ran struct {
 	Succeeded, Killed bool
 	// Account is its exit status and the end of its output.
 	Account string
+	// Doubt, unless nil, is a reason for a failure that has nothing to do with the workspace.
+	Doubt error
 }
 
 // Run runs the command. The error is for one that could not run, which says nothing of the workspace.
@@ -65,7 +68,7 @@ func (c Command) Run(ctx context.Context, place Place, stdin string) (Ran, error
 	}
 	command := providers.Command{Argv: argv, Dir: place.Dir, Env: place.Env.With(map[string]string{"PWD": place.Dir})}
 	if place.Cell != nil {
-		command.Cell = place.Cell.Cell(place.Cell.Private, c.mounts()...)
+		command.Cell = place.Cell.Cell(place.Cell.Private, c.mounts(place)...)
 	}
 
 	running, cancel := context.WithTimeout(ctx, c.Timeout)
@@ -82,6 +85,9 @@ func (c Command) Run(ctx context.Context, place Place, stdin string) (Ran, error
 	}
 
 	ran := Ran{Succeeded: exit.Is(0), Killed: exit.Stopped || exit.Code == nil, Account: exit.Status}
+	if !ran.Succeeded {
+		ran.Doubt = c.outOfSight(place, command, stdout.String()+"\n"+exit.StderrTail)
+	}
 	if exit.Stopped {
 		ran.Account = fmt.Sprint("no exit within ", c.Timeout)
 	}
@@ -106,13 +112,6 @@ func (c Command) argvIn(place Place) (argv []string, absent bool, err error) {
 	}
 	argv[0], err = place.Env.LookPath(argv[0])
 	return argv, err != nil && inWorkspace && !place.isUsers(c.Argv[0]), err
-}
-
-func (c Command) mounts() (mounts []providers.Mount) {
-	for _, script := range c.Scripts {
-		mounts = append(mounts, providers.Mount{Path: script})
-	}
-	return mounts
 }
 
 // endOf starts at a whole word, so that no part of a secret is left to escape masking.

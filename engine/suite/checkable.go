@@ -36,7 +36,7 @@ func (l *loader) checkFault(c check.Check) string {
 			return fmt.Sprintf("%q is not a place in the workspace", hidden.To)
 		}
 	}
-	for _, path := range filesOf(c) {
+	for _, path := range l.suite.filesOf(c) {
 		if _, known := l.suite.contents[path]; !known {
 			l.contentOf(path)
 			l.hide(path)

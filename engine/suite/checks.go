@@ -155,8 +155,8 @@ func (c *checkSetting) render(suiteDir, vars string) check.Check {
 	case c.Kind == check.Matches && c.value.hasWords(): // a value within a pattern is text, and one that is all of it a pattern
 		rendered.Value = c.value.renderWith(vars, regexp.QuoteMeta)
 	case c.Kind == check.Run:
-		command := c.command.render(suiteDir, vars, cmp.Or(c.Timeout, defaultCommandTimeout))
-		rendered.Value, rendered.Argv, rendered.Timeout, rendered.Scripts = command.Shell, command.Argv, command.Timeout, command.Scripts
+		command := c.command.render(vars, cmp.Or(c.Timeout, defaultCommandTimeout))
+		rendered.Value, rendered.Argv, rendered.Timeout = command.Shell, command.Argv, command.Timeout
 	}
 	for _, hidden := range c.hidden {
 		from := resolvePath(suiteDir, hidden.from.render(vars))
@@ -170,18 +170,22 @@ func (c *checkSetting) render(suiteDir, vars string) check.Check {
 }
 
 // filesOf returns the paths that a check's verdict depends on.
-func filesOf(c check.Check) (paths []string) {
+func (s *Suite) filesOf(c check.Check) (paths []string) {
 	for _, hidden := range c.Copy {
 		paths = append(paths, hidden.From)
 	}
-	return append(paths, c.Scripts...)
+	if c.Kind == check.Run {
+		named := check.SuiteFiles(s.Dir, append([]string{c.Value}, c.Argv...)...)
+		paths = append(paths, slices.DeleteFunc(named, func(path string) bool { return !check.IsScript(path) })...)
+	}
+	return paths
 }
 
 func (s *Suite) renderCheck(setting *checkSetting, arm *Arm, vars string) check.Check {
 	c := setting.render(s.Dir, vars)
 	shape, _ := json.Marshal(c) // plain data
 	parts := []string{string(shape)}
-	for _, path := range filesOf(c) {
+	for _, path := range s.filesOf(c) {
 		parts = append(parts, s.contents[path])
 	}
 	if c.Kind == check.Judge {

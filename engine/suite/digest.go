@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentbatch/agentbatch/engine/check"
 	"github.com/agentbatch/agentbatch/internal/rawjson"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
@@ -128,13 +129,11 @@ func (l *loader) fromCwd(command []string, cwd *template) []string {
 	return command
 }
 
-var scriptExtensions = strings.Fields(".sh .bash .py .js .mjs .cjs .ts .rb .pl .php .go")
-
 // scriptOf returns the first word of a command that is the user's own program. A later one may be its output.
 func scriptOf(command []string, suiteDir string) string {
 	for i, word := range command {
 		isProgram := i == 0 && strings.HasPrefix(word, suiteDir+string(filepath.Separator))
-		if filepath.IsAbs(word) && (isProgram || slices.Contains(scriptExtensions, filepath.Ext(word))) {
+		if filepath.IsAbs(word) && (isProgram || check.IsScript(word)) {
 			return word
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,6 +14,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/agentbatch/agentbatch/engine/check"
+	"github.com/agentbatch/agentbatch/internal/tempdir"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -145,6 +148,26 @@ func (l *loader) checkImages(s *settings) {
 		}
 		return ""
 	})
+}
+
+// checkSight refuses a check that names a file which it will not see, since it might then pass as well as fail.
+func (l *loader) checkSight(s *settings) {
+	if !s.isolation.written().Confines() {
+		return
+	}
+	for _, c := range s.checks {
+		if c.command == nil {
+			continue
+		}
+		command := c.command.render("{}", 0)
+		for _, file := range check.SuiteFiles(l.suite.Dir, append(command.Argv, command.Shell)...) {
+			isIn := func(dir string) bool { _, found := tempdir.Below(dir, file); return found }
+			mounted := slices.ContainsFunc(s.isolation.Mounts, func(m providers.Mount) bool { return m.At == "" && isIn(m.Path) })
+			if name, _ := filepath.Rel(l.suite.Dir, file); !check.IsScript(file) && !mounted && (s.cwd == nil || !isIn(resolvePath(l.suite.Dir, s.cwd.text))) {
+				l.fault(c.at, `the isolation hides %s from this check; lay it in the workspace with "copy", or let the agent see it too with "read"`, name)
+			}
+		}
+	}
 }
 
 func (i *isolationSetting) String() string {

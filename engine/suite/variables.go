@@ -97,6 +97,7 @@ func (l *loader) checkTemplates(s *settings, all layer, job position) {
 	}
 	l.checkWorkspace(s)
 	l.checkImages(s)
+	l.checkSight(s)
 	l.checkChecks(s)
 }
 

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -87,7 +86,7 @@ func (w *workspaceSetting) render(suiteDir, vars string) (rendered Workspace) {
 	if w == nil {
 		return rendered
 	}
-	rendered = Workspace{Git: w.git.render(vars), Ref: w.ref.render(vars), Setup: w.setup.render(suiteDir, vars, w.timeout), Keep: w.keep}
+	rendered = Workspace{Git: w.git.render(vars), Ref: w.ref.render(vars), Setup: w.setup.render(vars, w.timeout), Keep: w.keep}
 	if w.dir != nil {
 		rendered.Dir = resolvePath(suiteDir, w.dir.render(vars))
 	}
@@ -172,21 +171,13 @@ func (c *commandSetting) String() string {
 	return c.shell
 }
 
-// suiteFile matches a file that a command finds through its variable.
-var suiteFile = regexp.MustCompile(`\$\{?AGENTBATCH_SUITE_DIR\}?"?/([\w./-]+)`)
-
-func (c *commandSetting) render(suiteDir, vars string, timeout time.Duration) *check.Command {
+func (c *commandSetting) render(vars string, timeout time.Duration) *check.Command {
 	if c == nil {
 		return nil
 	}
 	command := &check.Command{Shell: c.shell, Timeout: timeout}
 	for _, word := range c.argv {
 		command.Argv = append(command.Argv, word.render(vars))
-	}
-	for _, match := range suiteFile.FindAllStringSubmatch(c.shell+" "+strings.Join(command.Argv, " "), -1) {
-		if path := resolvePath(suiteDir, match[1]); slices.Contains(scriptExtensions, filepath.Ext(path)) {
-			command.Scripts = append(command.Scripts, path)
-		}
 	}
 	return command
 }

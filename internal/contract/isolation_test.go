@@ -93,30 +93,35 @@ func TestWhatAConfinedCommandSees(t *testing.T) {
 			m.Write(name, name+" ")
 		}
 		m.Write("suite/cases.csv", "id,answer\n1,SECRET\n")
-		m.Write("suite/grade.sh", "grep -q data/a")
+		m.Write("suite/grade.sh", ". $AGENTBATCH_SUITE_DIR/helper.sh")
+		m.Write("suite/helper.sh", "grep -q data/a && [ ! -e ~/rigged ] && [ $https_proxy$http_proxy = kept ]")
+		m.Write("suite/compare.sh", "grep -f $AGENTBATCH_SUITE_DIR/expected.txt 2>&1")
+		m.Write("suite/runs/before/journal.jsonl", "EARLIER")
+		m.Write("suite/runs/before/lock", "")
 		m.Write("suite/expected.txt", "x")
-		m.Env = append(m.Env, "TOKEN=a-secret-value")
+		m.Env = append(m.Env, "TOKEN=a-secret-value", "https_proxy=kept", "http_proxy=removed")
 		stored, _ := m.run(shellSuite + `
-defaults: {provider: command, cases: cases.csv}
+defaults: {provider: command, cases: cases.csv, env_remove: [http_proxy]}
 jobs:
   - id: mounts
     isolation: {` + isolation + `, read: [../data, near, ~/.tool, '../odd, "name"'], write: {/out: ../out}}
     env: {TOKEN: "${TOKEN}", LINES: "one\ntwo"}
-    prompt: cat $HOME/data/a $HOME/suite/near/b $HOME/suite/far ~/.tool/c $HOME/odd*/d; touch $HOME/data/new /out/new; echo "$LINES" $TOKEN; grep -ls a-secret-valu[e] /proc/*/cmdline; true
+    prompt: cat $HOME/data/a $HOME/suite/near/b $HOME/suite/far ~/.tool/c $HOME/odd*/d; touch $HOME/data/new /out/new ~/rigged; echo "$LINES" $TOKEN; grep -ls a-secret-valu[e] /proc/*/cmdline; true
     checks: [{run: sh $AGENTBATCH_SUITE_DIR/grade.sh}]
   - id: hidden-inside-what-is-shown
     isolation: {` + isolation + `}
     cwd: .
-    prompt: cat far cases.csv suite.yaml .agentbatch/runs/old/*; touch made
+    prompt: cat far cases.csv suite.yaml .agentbatch/runs/old/* runs/*/*; touch made
   - id: a-check-out-of-sight
     isolation: {` + isolation + `}
     prompt: echo x
-    checks: [{run: grep -f $AGENTBATCH_SUITE_DIR/expected.txt}]
+    checks: [{run: sh $AGENTBATCH_SUITE_DIR/compare.sh}]
   - {id: no-such-program, isolation: {` + isolation + `}, prompt: echo x, checks: [{run: [no-such-program]}]}
   - {id: wrong, isolation: {` + isolation + `}, prompt: echo x, checks: [{run: [./never-written]}]}
   - {id: network, isolation: {` + isolation + `}, prompt: curl --silent $URL/page}
   - {id: no-network, isolation: {` + isolation + `, network: false}, prompt: curl --silent $URL/page || echo cut off}
   - {id: timeout, isolation: {` + isolation + `}, timeout: 5s, prompt: "trap 'echo asked >&2; exit' TERM; setsid sleep 600 & wait"}
+  - {id: codes, isolation: {` + isolation + `}, prompt: echo x, checks: [{run: exit 125, not: true}, {run: exit 130, not: true}]}
 `)
 		results := stored.Results
 		m.want(results[0], manifest.Passed, "")
@@ -127,9 +132,25 @@ jobs:
 		m.want(results[3], manifest.Errored, providers.KindCheckError)
 		m.want(results[4], manifest.Failed, providers.KindCheck)
 		equal(m, "with and without the network", known(results[5].Text)+known(results[6].Text), "A page.cut off\n")
+		m.want(results[8], manifest.Passed, "")
 		m.want(results[7], manifest.Failed, providers.KindTimeout)
 		equal(m, "it was asked to stop", strings.HasPrefix(results[7].Attempts[0].StderrTail, "asked\n"), true)
 	})
+}
+
+func TestACheckThatTheSandboxRobsOfItsProgramIsAnError(t *testing.T) {
+	m := newMachine(t, nil).isolating()
+	m.Link("bin/ls", "/usr/bin/true")
+	stored, _ := m.run(`
+defaults: {provider: echo, prompt: x}
+jobs:
+  - {id: hidden, isolation: sandbox, checks: [{run: cd . && ls /nowhere}]}
+  - {id: shown, isolation: {type: sandbox, read: ~/bin}, checks: [{run: cd . && ls /nowhere}]}
+  - {id: wrong, isolation: sandbox, checks: [{run: cat ls}]}
+`)
+	m.want(stored.Results[0], manifest.Errored, providers.KindCheckError)
+	m.want(stored.Results[1], manifest.Passed, "")
+	m.want(stored.Results[2], manifest.Failed, providers.KindCheck)
 }
 
 func TestTheSandboxNeedsNoPrivilege(t *testing.T) {
@@ -160,14 +181,15 @@ func TestALinkThatAnAgentLeavesIsNotFollowed(t *testing.T) {
 	var m *machine
 	m = newMachine(t, func(r *modelsim.Request) modelsim.Reply {
 		return calling(func(agentCLI) []modelsim.Call {
-			return []modelsim.Call{codex.Shell("ln -sf " + m.Path("precious") + " $CODEX_HOME/config.toml && mv ~/.codex ~/moved && ln -s /oldroot" + m.Path("empty") + " ~/.codex && echo LINKED")}
+			return []modelsim.Call{codex.Shell("ln -sf " + m.Path("precious") + " $CODEX_HOME/config.toml && mv ~/tools ~/moved && ln -s /oldroot" + m.Path("empty") + " ~/tools && echo LINKED")}
 		})(codex, r)
 	}, codex).isolating()
 	m.Write("precious", "mine")
+	m.Write("tools/one", "")
 	must(t, os.Mkdir(m.Path("empty"), 0o700))
-	m.want(m.trial("codex", "policy: full, isolation: sandbox, prompt: Go, followups: [Again]"), manifest.Passed, "")
+	m.want(m.trial("codex", "policy: full, isolation: {type: sandbox, read: ~/tools/one}, prompt: Go, followups: [Again]"), manifest.Passed, "")
 	equal(m, "the links were made", strings.Contains(m.lastRequest().ToolResults[0], "LINKED"), true)
-	equal(m, "the user's files", fmt.Sprint(read(t, m.Path("precious")), m.Has("empty/auth.json")), "minefalse")
+	equal(m, "the user's files", fmt.Sprint(read(t, m.Path("precious")), m.Has("empty/one")), "minefalse")
 }
 
 func TestSavedLoginsReachAConfinedCLI(t *testing.T) {
@@ -210,6 +232,9 @@ func TestEachCaseHasItsImageAndLimits(t *testing.T) {
 	m.Write("missing.yaml", fmt.Sprintf(job, "missing"))
 	_, code := m.agentbatch(nil, "run", m.Path("missing.yaml"), "--out", m.Path("never"))
 	equal(m, "exit code and run with an image missing", fmt.Sprint(code, m.Has("never")), "2 false")
+
+	_, code = m.agentbatch(nil, "call", "--provider=command", "--command=date", "--isolation={"+inPodman+"}", "Hello")
+	equal(m, "exit code where the image lacks the program", code, 2)
 
 	// This machine's Claude stands in for one that was installed in the image.
 	path, err := providers.Env{Inherited: m.Env}.LookPath("claude")
@@ -274,7 +299,9 @@ defaults: {provider: command, isolation: {type: screen, name: "mine-{{ n }}"}, c
 jobs:
   - {id: name, prompt: 'echo ${STY#*.} "$$ ^A \\ $0"'}
   - {id: limited, prompt: echo why >&2; exit 75, max_wait: 0}
+  - {id: streams, timeout: 20s, prompt: "echo first; echo second >/dev/stdout; screen -X screen sleep 600; read x </dev/tty; echo third"}
 `)
+	equal(m, "with a second window open, and no terminal", known(stored.Results[2].Text), "first\nsecond\nthird\n")
 	equal(m, "the session's name", strings.Fields(known(stored.Results[0].Text))[0], "mine-7")
 	m.want(stored.Results[1], manifest.Errored, providers.KindRateLimit)
 	equal(m, "stderr", stored.Results[1].Attempts[0].StderrTail, "why\n")

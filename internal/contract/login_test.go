@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
@@ -30,13 +31,23 @@ func TestAStrayKeyDoesNotTakeOverTheLogin(t *testing.T) {
 
 // A refresh token works once, so the new one must reach the user's own file.
 func TestCodexRefreshesTheUsersLoginInPlace(t *testing.T) {
-	m := newMachine(t, func(*modelsim.Request) modelsim.Reply { return ok }, codex)
+	t.Parallel()
+	for name, isolation := range map[string]string{"plain": "type: none", "sandbox": inSandbox, "podman": inPodman} {
+		t.Run(name, func(t *testing.T) {
+			refreshCodex(newMachine(t, func(*modelsim.Request) modelsim.Reply { return ok }, codex).isolating(), isolation)
+		})
+	}
+}
+
+func refreshCodex(m *machine, isolation string) {
+	var refreshes atomic.Int32
 	token := func(expires int) string {
 		claims := fmt.Appendf(nil, `{"exp":%d,"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"dummy"}}`, expires)
 		return "e30." + base64.RawURLEncoding.EncodeToString(claims) + ".dummy"
 	}
 	expired, fresh := token(1), token(4102444800)
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		refreshes.Add(1)
 		fmt.Fprintf(w, `{"id_token":%q,"access_token":%[1]q,"refresh_token":"dummy-second"}`, fresh)
 	}))
 	defer issuer.Close()
@@ -46,11 +57,10 @@ func TestCodexRefreshesTheUsersLoginInPlace(t *testing.T) {
 	m.Write(".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":"2020-01-01T00:00:00Z",
 		"tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":"dummy-first","account_id":"dummy"}}`, expired))
 
-	m.want(m.trial("codex", "prompt: Hello"), manifest.Passed, "")
-	equal(m, "token sent", m.onlyRequest().Credential, fresh)
-	saved, err := os.ReadFile(m.Path(".codex/auth.json"))
-	must(t, err)
-	equal(m, "the new refresh token is saved", strings.Contains(string(saved), "dummy-second"), true)
+	m.want(m.trial("codex", "prompt: Hello, policy: none, followups: [Again], isolation: {"+isolation+"}"), manifest.Passed, "")
+	equal(m, "token sent", m.lastRequest().Credential, fresh)
+	equal(m, "refreshes", refreshes.Load(), 1)
+	equal(m, "the new refresh token is saved", strings.Contains(read(m.T, m.Path(".codex/auth.json")), "dummy-second"), true)
 }
 
 func TestCodexKeepsTheUsersOwnEndpoint(t *testing.T) {

@@ -29,6 +29,8 @@ const (
 	ownHome = ownDir + "/home"
 )
 
+var proxyVariables = strings.Fields("HTTP_PROXY HTTPS_PROXY ALL_PROXY FTP_PROXY NO_PROXY http_proxy https_proxy all_proxy ftp_proxy no_proxy")
+
 // container is a command in a container of its own.
 type container struct {
 	layout
@@ -52,7 +54,12 @@ func newContainer(ctx context.Context, command providers.Command) (*container, e
 	c.finish(command)
 
 	engine, err := findEngine(ctx, command.Cell.Engine, command.Env)
-	c.outer.Env = engine.env
+	c.outer.Env = engine.env.Without(proxyVariables...) // or Podman would pass on even those that the job removes
+	for _, name := range slices.Concat(proxyVariables, certificateVariables, []string{"TZ"}) {
+		if value, set := command.Env.Lookup(name); set {
+			command.Env = command.Env.With(map[string]string{name: value})
+		}
+	}
 	c.outer.Argv = slices.Concat([]string{engine.path, "run"}, c.arguments(engine), c.passEnv(command.Env.Set), []string{"--workdir=" + command.Dir, "--", c.cell.Image}, argv)
 	return c, err
 }
@@ -128,6 +135,8 @@ func (c *container) envFile() string { return filepath.Join(c.cell.Private, "cel
 func (c *container) command() providers.Command { return c.outer }
 
 var (
+	// ofEngine matches how Docker and Podman begin to say that they have failed.
+	ofEngine = regexp.MustCompile(`(?m)^(?:docker|Error|error|unknown flag)\b`)
 	// ofRuntime matches what Docker and Podman say of a program that they could not start.
 	ofRuntime        = regexp.MustCompile(`(?m)^(?:docker|Error): .*OCI (?:runtime|permission).*`)
 	errNoSuchProgram = errors.New("the image cannot run it")
@@ -145,7 +154,7 @@ func (c *container) launch(ctx context.Context, stdin io.Reader, stdout io.Write
 	const engineFailed, notExecutable, notFound = 125, 126, 127
 	switch complaint := ofRuntime.FindString(exit.StderrTail); {
 	case err != nil, exit.Stopped:
-	case exit.Is(engineFailed), exit.Code == nil, complaint != "" && exit.Is(notExecutable):
+	case exit.Is(engineFailed) && ofEngine.MatchString(exit.StderrTail), exit.Code == nil, complaint != "" && exit.Is(notExecutable):
 		err = fmt.Errorf("%s could not run %s: %s %s", filepath.Base(c.outer.Argv[0]), c.cell.Image, exit.Status, strings.TrimSpace(exit.StderrTail))
 	case complaint != "" && exit.Is(notFound):
 		err = fmt.Errorf("%s: %w: %s", c.cell.Image, errNoSuchProgram, complaint)

@@ -25,14 +25,7 @@ type wrapper interface {
 
 // wrap returns a wrapper even with an error for a program that is missing, so that it can be shown.
 func wrap(ctx context.Context, command providers.Command) (wrapper, error) {
-	command.Cell = new(*command.Cell)
-	command.Cell.Mounts = slices.Clone(command.Cell.Mounts)
-	for i, m := range command.Cell.Mounts {
-		if name, inHome := strings.CutPrefix(m.Path, "~"); inHome {
-			command.Cell.Mounts[i].Path = filepath.Join(command.Env.Home(), name)
-		}
-	}
-	switch command.Cell.Type {
+	switch command = withOwnCell(command); command.Cell.Type {
 	case providers.Sandbox:
 		return newSandbox(command)
 	case providers.Container:
@@ -42,6 +35,18 @@ func wrap(ctx context.Context, command providers.Command) (wrapper, error) {
 	default:
 		return nil, fmt.Errorf("there is no isolation of type %q", command.Cell.Type)
 	}
+}
+
+// withOwnCell returns a command whose cell can be added to, with each ~ in it resolved.
+func withOwnCell(command providers.Command) providers.Command {
+	command.Cell = new(*command.Cell)
+	command.Cell.Mounts = slices.Clone(command.Cell.Mounts)
+	for i, m := range command.Cell.Mounts {
+		if name, inHome := strings.CutPrefix(m.Path, "~"); inHome {
+			command.Cell.Mounts[i].Path = filepath.Join(command.Env.Home(), name)
+		}
+	}
+	return command
 }
 
 // Launcher runs commands on this machine, each in its cell if it has one.
@@ -113,11 +118,13 @@ func nameOf(cell *providers.Cell) string {
 	return name
 }
 
-// bySignal reads the code with which a wrapper says that a signal has ended its command, as when it is out of memory.
+// bySignal reads the codes with which a wrapper says that its command has crashed or was killed. Gemini has its own use for others above 128.
 func bySignal(exit providers.Exit) providers.Exit {
-	const base, lastSignal = 128, 31
-	if exit.Code != nil && *exit.Code > base && *exit.Code <= base+lastSignal {
-		exit.Code, exit.Status = nil, "signal: "+syscall.Signal(*exit.Code-base).String()
+	const base = 128
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSEGV, syscall.SIGABRT} {
+		if exit.Code != nil && *exit.Code == base+int(signal) {
+			exit.Code, exit.Status = nil, "signal: "+signal.String()
+		}
 	}
 	return exit
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/agentbatch/agentbatch/internal/tempdir"
+	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -32,6 +33,8 @@ const (
 	// link is a symbolic link to source. Only a stand-in can have one.
 	link
 )
+
+var certificateVariables = []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"}
 
 // layout is all that a confined command sees. Of two mounts at one target, the later counts.
 type layout struct {
@@ -80,6 +83,11 @@ func (l *layout) around(path string) (outer mount, found bool) {
 	return outer, found
 }
 
+func (l *layout) shows(path string) bool {
+	outer, found := l.around(path)
+	return found && outer.kind == shown || slices.ContainsFunc(l.mounts, func(m mount) bool { return m.target == path && m.kind == shown })
+}
+
 // hide covers each of the paths wherever a mount would show it. One that is mounted by its own name stays.
 func (l *layout) hide(paths []string) {
 	paths = slices.Clone(paths)
@@ -107,10 +115,18 @@ func (l *layout) hide(paths []string) {
 // finish adds what the command itself needs, hides the rest, and puts each mount after those around it.
 func (l *layout) finish(command providers.Command) {
 	l.cell.Mounts = append(l.cell.Mounts, providers.Mount{Path: command.Dir, Writable: true})
+	for _, name := range certificateVariables {
+		if path := command.Env.Get(name); filepath.IsAbs(path) && !l.shows(path) {
+			l.showIfThere(filepath.Clean(path))
+		}
+	}
 	for _, m := range l.cell.Mounts {
 		l.show(m)
 	}
 	home, _ := filepath.EvalSymlinks(providers.Env{Inherited: command.Env.Inherited}.Home())
+	if command.Dir == home && !slices.Contains(l.cell.Mounts[:len(l.cell.Mounts)-1], providers.Mount{Path: home, Writable: true}) {
+		l.fault = fmt.Errorf(`the agent's directory is your home, which isolation %q would then not hide; choose another, or name it in "write"`, l.cell.Type)
+	}
 	l.hide(append([]string{home, filepath.Dir(l.cell.Private)}, l.cell.Hidden...))
 	slices.SortStableFunc(l.mounts, func(a, b mount) int { return len(a.target) - len(b.target) })
 }
@@ -154,12 +170,20 @@ func makePlace(root *os.Root, name string, m mount) error {
 	if m.kind == link {
 		return root.Symlink(m.source, name)
 	}
-	return root.WriteFile(name, nil, 0) // so that a blank is not taken for an empty file
+	if m.kind == blank { // which is not to be taken for an empty file
+		return root.WriteFile(name, nil, 0)
+	}
+	return root.WriteFile(name, nil, 0o600)
 }
 
 // isInside is false for dir itself. Both paths are clean.
 func isInside(dir, path string) bool {
 	return len(path) > len(dir) && strings.HasPrefix(path, dir) && (dir == "/" || path[len(dir)] == '/')
+}
+
+// PassHomeOn gives the commands of one private directory a copy of the home that those of another have left.
+func PassHomeOn(from, to string) error {
+	return workspace.Copy(filepath.Join(from, "cell", "home"), filepath.Join(to, "cell", "home"))
 }
 
 func makeDir(path string) error { return os.MkdirAll(path, 0o700) }

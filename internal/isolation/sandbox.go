@@ -5,9 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentbatch/agentbatch/internal/process"
 	"github.com/agentbatch/agentbatch/providers"
@@ -48,6 +51,7 @@ func newSandbox(command providers.Command) (*sandbox, error) {
 			s.showProgram(interpreter, resolved(interpreter), home)
 		}
 	}
+	s.cell.Hidden = slices.Concat(s.cell.Hidden, rootsOwn())
 	s.finish(command)
 
 	bwrap, err := needed(command, "bwrap", "bubblewrap, on Linux")
@@ -56,9 +60,27 @@ func newSandbox(command providers.Command) (*sandbox, error) {
 	return s, err
 }
 
-func (s *sandbox) shows(path string) bool {
-	outer, found := s.around(path)
-	return found && outer.kind == shown
+// rootsOwn lists the settings that only root may read, as the sandbox still could when root has started it.
+var rootsOwn = sync.OnceValue(func() (paths []string) {
+	const othersRead = 0o004
+	_ = filepath.WalkDir("/etc", func(path string, _ fs.DirEntry, _ error) error {
+		if info, err := os.Lstat(path); os.Geteuid() != 0 || err != nil {
+			return fs.SkipDir
+		} else if info.Mode()&othersRead == 0 {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths
+})
+
+// Hides reports whether a command that is confined cannot see a path of this machine which it would otherwise use.
+func Hides(command providers.Command, path string) bool {
+	if !command.Cell.Is(providers.Sandbox) { // an image has its own programs
+		return false
+	}
+	s, _ := newSandbox(withOwnCell(command))
+	return !s.shows(path) || !s.shows(resolved(path))
 }
 
 // showProgram makes a program start under its name. One that is installed as PREFIX/bin/NAME may need PREFIX/lib.

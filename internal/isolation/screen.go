@@ -18,8 +18,10 @@ import (
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-// window is what a session runs, with the launcher's files in $0. It shows the view, and outlives a signal to say how the command ended.
-const window = `tail -n +1 -f "$0/../view" & trap : INT TERM; out=$1; shift; "$@" <"$0/in" >>"$out" 2>"$0/err"; echo $? >"$0/exit"; kill $!`
+// window is what a session runs, with the launcher's files in $0. It shows the view, keeps the terminal from the command,
+// outlives a signal to say how that ended, and then ends the session whatever a watcher is doing in it.
+const window = `tail -n +1 -f "$0/../view" & trap : INT TERM; out=$1; shift; ` +
+	`$(command -v setsid) "$@" <"$0/in" >>"$out" 2>"$0/err"; echo $? >"$0/exit"; kill $! $PPID`
 
 // screen is a command in a GNU Screen session, whose streams reach us through named pipes.
 type screen struct {
@@ -30,9 +32,8 @@ type screen struct {
 
 func newScreen(command providers.Command) (*screen, error) {
 	s := &screen{command.Cell, command, filepath.Join(command.Cell.Private, "screen")}
-	s.outer.OutputFile = cmp.Or(command.OutputFile, filepath.Join(s.dir, "out"))
 	path, err := needed(command, "screen", "GNU Screen")
-	s.outer.Argv = append([]string{path, "-c", os.DevNull, "-U", "-D", "-m", "-S", nameOf(command.Cell), "/bin/sh", "-c", window, s.dir, s.outer.OutputFile}, command.Argv...)
+	s.outer.Argv = append([]string{path, "-c", os.DevNull, "-U", "-D", "-m", "-S", nameOf(command.Cell), "/bin/sh", "-c", window, s.dir, cmp.Or(command.OutputFile, filepath.Join(s.dir, "out"))}, command.Argv...)
 	return s, err
 }
 
@@ -44,8 +45,8 @@ func (s *screen) launch(ctx context.Context, stdin io.Reader, stdout io.Writer) 
 	errView, errErr := terminal.OpenView(s.cell.View(), masker)
 	defer outView.Close() //nolint:errcheck // nothing depends on a view
 	defer errView.Close() //nolint:errcheck // the same
-	in, errs := filepath.Join(s.dir, "in"), filepath.Join(s.dir, "err")
-	if err := cmp.Or(outErr, errErr, os.RemoveAll(s.dir), makeDir(s.dir), makePipe(in), makePipe(errs)); err != nil {
+	in, out, errs := filepath.Join(s.dir, "in"), filepath.Join(s.dir, "out"), filepath.Join(s.dir, "err")
+	if err := cmp.Or(outErr, errErr, os.RemoveAll(s.dir), makeDir(s.dir), makePipe(in), makePipe(out), makePipe(errs)); err != nil {
 		return providers.Exit{}, err
 	}
 	if s.cell.PrintsText {
@@ -53,11 +54,17 @@ func (s *screen) launch(ctx context.Context, stdin io.Reader, stdout io.Writer) 
 	}
 	stderr, complaint := &process.Tail{}, &process.Tail{} // screen itself complains on stdout
 	hangUpInput, _ := servePipe(in, os.O_WRONLY, func(pipe *os.File) { _, _ = io.Copy(pipe, stdin) })
-	hangUpErrors, readAll := servePipe(errs, os.O_RDONLY, func(pipe *os.File) { _, _ = io.Copy(io.MultiWriter(stderr, errView), pipe) })
-	exit, err := process.Launcher{SparesLeader: true}.Launch(ctx, s.outer, strings.NewReader(""), io.MultiWriter(stdout, complaint))
+	hangUpOutput, readOutput := servePipe(out, os.O_RDONLY, func(pipe *os.File) { _, _ = io.Copy(stdout, pipe) })
+	hangUpErrors, readErrors := servePipe(errs, os.O_RDONLY, func(pipe *os.File) { _, _ = io.Copy(io.MultiWriter(stderr, errView), pipe) })
+	var ofScreen io.Writer = complaint
+	if s.outer.OutputFile != "" { // which the command writes to as well
+		ofScreen = io.MultiWriter(stdout, complaint)
+	}
+	exit, err := process.Launcher{SparesLeader: true}.Launch(ctx, s.outer, strings.NewReader(""), ofScreen)
 	hangUpInput()
+	hangUpOutput()
 	hangUpErrors()
-	<-readAll
+	_, _ = <-readOutput, <-readErrors
 	if err != nil {
 		return exit, err
 	}

@@ -91,6 +91,25 @@ func isRun(dir string) bool {
 	return noLock == nil || noManifest == nil
 }
 
+// RunsIn finds the run directories that are not far below some others.
+func RunsIn(dirs ...string) (runs []string) {
+	const deepest = 6
+	for _, dir := range dirs {
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+			switch {
+			case entry == nil || !entry.IsDir():
+			case isRun(path):
+				runs = append(runs, path)
+				return fs.SkipDir
+			case isGit(path), entry.Name() == "node_modules", strings.Count(path[len(dir):], string(filepath.Separator)) >= deepest:
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	return runs
+}
+
 // prepared is a source that is ready to be copied.
 type prepared struct {
 	sync.Mutex

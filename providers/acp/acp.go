@@ -43,7 +43,7 @@ type agent struct {
 	args []string
 }
 
-func (a *agent) Probe(context.Context) (providers.Installation, error) { return a.cli.Present() }
+func (a *agent) Probe(ctx context.Context) (providers.Installation, error) { return a.cli.Present(ctx) }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	return a.cli.Plan(request, slices.Concat(a.args, providers.OptionsOf[providers.RawOptions](request).Args)...), nil

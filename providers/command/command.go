@@ -48,7 +48,7 @@ type agent struct {
 	argv []string
 }
 
-func (a *agent) Probe(context.Context) (providers.Installation, error) { return a.Present() }
+func (a *agent) Probe(ctx context.Context) (providers.Installation, error) { return a.Present(ctx) }
 
 func (a *agent) Plan(request providers.Request) (providers.Plan, error) {
 	plan := providers.Plan{Stdin: request.WithSystemPromptFirst().Prompt, Files: []providers.File{{Path: request.Scratch}}}

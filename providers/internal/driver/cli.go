@@ -63,7 +63,7 @@ func (c CLI) Ask(ctx context.Context, args ...string) (Output, error) {
 			return Output{}, err
 		}
 		defer reaper.Remove(private) //nolint:errcheck // the answer stands
-		request := providers.Request{Isolation: c.Isolation, Scratch: filepath.Join(private, "agent")}
+		request := providers.Request{Isolation: c.Isolation, Scratch: c.Isolation.Cell(private).Scratch()}
 		request.Dir = cmp.Or(c.aside, TempOf(request))
 		plan = c.Plan(request, args...)
 	}

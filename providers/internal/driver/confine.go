@@ -1,7 +1,10 @@
 package driver
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,11 +16,8 @@ import (
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-var (
-	// everyonesVariable matches those that any program in a container needs of the caller's.
-	everyonesVariable = regexp.MustCompile(`^(?:(?i:(?:https?|all|no)_proxy)|TZ|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)$`)
-	fileVariables     = []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "GOOGLE_APPLICATION_CREDENTIALS"}
-)
+// credentialsFile names a login that is no CLI's own.
+const credentialsFile = "GOOGLE_APPLICATION_CREDENTIALS"
 
 // Confined is what a CLI needs of this machine when it cannot see the rest.
 type Confined struct {
@@ -40,7 +40,7 @@ func Variables(pattern string, named []string) *regexp.Regexp {
 }
 
 func (c Confined) needs(variable string) bool {
-	return everyonesVariable.MatchString(variable) || c.Variables != nil && c.Variables.MatchString(variable)
+	return c.Variables != nil && c.Variables.MatchString(variable)
 }
 
 // packageOf returns the outermost node_modules that an executable is in, since its dependencies may be anywhere there, or else the file itself.
@@ -78,8 +78,16 @@ func Own(setup providers.Setup) (CLI, []string, error) {
 }
 
 // Present is the probe of a program that cannot be asked about itself.
-func (c CLI) Present() (providers.Installation, error) {
-	return providers.Installation{Executable: c.Path}, c.missing
+func (c CLI) Present(ctx context.Context) (providers.Installation, error) {
+	installation, program := providers.Installation{Executable: c.Path}, c.Path
+	if c.missing != nil || !c.Isolation.Is(providers.Container) {
+		return installation, c.missing
+	}
+	c.Path = "/bin/sh"
+	if output, noShell := c.Ask(ctx, "-c", `command -v "$0"`, program); noShell == nil && output.Exit.Code != nil && output.Text == "" && !strings.Contains(output.Exit.StderrTail, c.Path) {
+		return installation, fmt.Errorf("the image %s has no %s", c.Isolation.Image, program)
+	}
+	return installation, nil
 }
 
 // Isolate puts a plan's command in the request's isolation, if it has any.
@@ -96,10 +104,8 @@ func (c CLI) Isolate(plan *providers.Plan, request providers.Request) {
 			}
 		}
 	}
-	for _, name := range fileVariables {
-		if path := c.Env.Get(name); filepath.IsAbs(path) && Exists(path) && c.Confined.needs(name) {
-			plan.Show(providers.Mount{Path: filepath.Clean(path)})
-		}
+	if path := c.Env.Get(credentialsFile); filepath.IsAbs(path) && Exists(path) && c.Confined.needs(credentialsFile) {
+		plan.Show(providers.Mount{Path: filepath.Clean(path)})
 	}
 	git := filepath.Join(request.Dir, ".git") // a file in it can run a command, outside
 	if info, err := os.Lstat(git); err == nil && info.Mode()&fs.ModeSymlink == 0 && request.Policy == providers.PolicyWorkspaceWrite {
@@ -110,29 +116,43 @@ func (c CLI) Isolate(plan *providers.Plan, request providers.Request) {
 	}
 }
 
-// clearWay removes the links that a confined agent may have left where a plan's files are. We would follow them outside.
-func clearWay(plan providers.Plan) error {
-	cell := plan.Command.Cell
-	if cell == nil || !cell.Confines() {
-		return nil
-	}
-	_ = os.MkdirAll(cell.Private, 0o700) // opening it tells what is wrong
-	root, err := os.OpenRoot(cell.Private)
+// launchConfined follows no link that an earlier turn's agent may have left where the plan's files go.
+func launchConfined(ctx context.Context, launcher providers.Launcher, plan providers.Plan, stdin io.Reader, stdout io.Writer) (exit providers.Exit, err error) {
+	scratch := plan.Command.Cell.Scratch()
+	_ = os.MkdirAll(scratch, 0o700) // opening it tells what is wrong
+	root, err := os.OpenRoot(scratch)
 	if err != nil {
-		return err
+		return exit, err
 	}
 	defer root.Close()
 	for _, file := range plan.Files {
-		name, _ := tempdir.Below(cell.Private, file.Path)
-		if err = errors.Join(err, tempdir.MakeWay(root, filepath.Dir(name))); file.Content != "" {
-			err = errors.Join(err, root.RemoveAll(name))
+		if err := clearWay(root, file, plan.Command.Dir); err != nil {
+			return exit, err
 		}
-		if _, inWorkspace := tempdir.Below(plan.Command.Dir, file.CopyOf); inWorkspace && !Exists(file.Path) {
-			source, _ := filepath.EvalSymlinks(file.CopyOf)
-			if _, still := tempdir.Below(plan.Command.Dir, source); !still {
-				err = errors.Join(err, errors.New(file.CopyOf+" now leads out of the agent's directory"))
-			}
+		done := func() error { return nil }
+		if file.LinkTo == "" {
+			err = lay(file)
+		} else {
+			done, err = copyLogin(root, file)
+		}
+		if err != nil {
+			return exit, err
+		}
+		defer func() { err = errors.Join(err, done()) }()
+	}
+	return launcher.Launch(ctx, plan.Command, stdin, stdout)
+}
+
+func clearWay(scratch *os.Root, file providers.File, agentsDir string) error {
+	name, _ := tempdir.Below(scratch.Name(), file.Path)
+	if _, wasInside := tempdir.Below(agentsDir, file.CopyOf); wasInside && !Exists(file.Path) {
+		source, _ := filepath.EvalSymlinks(file.CopyOf)
+		if _, isInside := tempdir.Below(agentsDir, source); !isInside {
+			return errors.New(file.CopyOf + " now leads out of the agent's directory")
 		}
 	}
-	return err
+	if err := tempdir.MakeWay(scratch, filepath.Dir(name)); err != nil || file.Content+file.LinkTo == "" {
+		return err
+	}
+	return scratch.RemoveAll(name)
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -17,8 +16,8 @@ import (
 
 // launch lays down a plan's files and runs its command.
 func launch(ctx context.Context, launcher providers.Launcher, plan providers.Plan, stdin io.Reader, stdout io.Writer) (providers.Exit, error) {
-	if err := clearWay(plan); err != nil {
-		return providers.Exit{}, err
+	if cell := plan.Command.Cell; cell != nil && cell.Confines() {
+		return launchConfined(ctx, launcher, plan, stdin, stdout)
 	}
 	for _, file := range plan.Files {
 		if err := lay(file); err != nil {
@@ -26,17 +25,12 @@ func launch(ctx context.Context, launcher providers.Launcher, plan providers.Pla
 		}
 	}
 	exit, err := launcher.Launch(ctx, plan.Command, stdin, stdout)
-	if unsafe := clearWay(providers.Plan{Command: plan.Command, Files: links(plan)}); unsafe != nil {
-		return exit, errors.Join(err, unsafe)
-	}
-	for _, file := range links(plan) {
-		err = errors.Join(err, saveIfReplaced(file))
+	for _, file := range plan.Files {
+		if file.LinkTo != "" {
+			err = errors.Join(err, saveIfReplaced(file))
+		}
 	}
 	return exit, err
-}
-
-func links(plan providers.Plan) []providers.File {
-	return slices.DeleteFunc(slices.Clone(plan.Files), func(file providers.File) bool { return file.LinkTo == "" })
 }
 
 // layingShared keeps one attempt from reading a shared file that another is still writing.
@@ -70,27 +64,6 @@ func lay(file providers.File) error {
 		}
 	}
 	return os.Symlink(file.LinkTo, file.Path)
-}
-
-// saveIfReplaced keeps a login that a CLI saved by renaming a new file over our link. Its refresh token is the only one left.
-func saveIfReplaced(link providers.File) error {
-	if info, err := os.Lstat(link.Path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	content, err := os.ReadFile(link.Path)
-	if err != nil {
-		return err
-	}
-	fresh, err := os.CreateTemp(filepath.Dir(link.LinkTo), ".agentbatch-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(fresh.Name())
-	_, err = fresh.Write(content)
-	if err := errors.Join(err, fresh.Close()); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(fresh.Name(), link.LinkTo), os.Remove(link.Path))
 }
 
 // Output is the plain text that a command printed.

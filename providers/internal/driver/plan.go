@@ -19,11 +19,10 @@ import (
 )
 
 // LinkFile plans a link in dir to one of the user's files, if it exists. A
-// login is linked and never copied, because a refreshed token replaces the one before it.
+// login is linked, or under isolation kept in step, because a refreshed token replaces the one before it.
 func LinkFile(plan *providers.Plan, dir, target string) {
 	if Exists(target) {
 		plan.Files = append(plan.Files, providers.File{Path: filepath.Join(dir, filepath.Base(target)), LinkTo: target})
-		plan.Show(providers.Mount{Path: target, Writable: true})
 	}
 }
 
