@@ -32,6 +32,7 @@ linters:
         - fmt.Fprintln
         - (*os.File).Close
         - (*os.Root).Close
+        - (*io.PipeReader).Close
         - (io.ReadCloser).Close
         - (io/fs.File).Close
         - os.Remove

@@ -7,29 +7,28 @@ import (
 	"time"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
-	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/scheduler"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-// attempt runs a trial once, and makes the checks that need no judge. heard is called whenever the model shows that it is answering.
-func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*manifest.Result, scheduler.Outcome) {
-	arm, result := b.byArm[armKey{trial.Job, trial.Provider}], newResult(trial)
-	result.Attempts = append(result.Attempts, manifest.Attempt{StartedAt: time.Now().UTC()})
+// attempt runs a trial once, and makes the checks that need no judge.
+func (b *bench) attempt(ctx context.Context, t task, heard func()) (*manifest.Result, scheduler.Outcome) {
+	trial := t.Trial
+	arm, result := b.of(trial), newResult(trial)
+	result.Attempts = append(result.Attempts, manifest.Attempt{StartedAt: time.Now().UTC(), Worker: b.worker})
 	record := &result.Attempts[0]
 
 	var answer providers.Result
-	pin := b.pins[sourceOf(trial.Workspace)]
-	result.Source = pin.digest
-	space, err := b.open(ctx, trial, pin.source, arm.lane, !arm.Capabilities.InProcess)
+	result.Source = t.Source
+	space, err := b.open(ctx, t, arm.lane, !arm.Capabilities.InProcess)
 	if space != nil {
 		defer space.Close()
 	}
 	if err == nil {
 		log := b.newEventLog(trial, arm.Capabilities.Streams || trial.Request.MayGoOn())
 		request := trial.Request
-		request.MCPServers, request.Approve, request.Isolation = arm.servers, b.approver(trial), b.isolationOf(trial)
+		request.MCPServers, request.Approve, request.Isolation = arm.servers, b.approver(trial), b.isolationOf(t)
 		answer, err = arm.call(ctx, request, space, log.add, heard)
 		var unsaved error
 		if record.Transcript, unsaved = log.close(); unsaved != nil {
@@ -50,7 +49,7 @@ func (b *bench) attempt(ctx context.Context, trial suite.Trial, heard func()) (*
 	if conclude(result, nil); err != nil {
 		conclude(result, new(manifest.Reason(outcome.Reason)))
 	} else {
-		b.grade(ctx, trial, space, result)
+		b.grade(ctx, t, space, result)
 	}
 	b.keep(trial, space, result)
 	return result, b.finish(result, outcome)

@@ -1,26 +1,29 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"sync"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/fleet"
+	"github.com/agentbatch/agentbatch/internal/scheduler"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-// bench is all that an attempt needs besides its trial.
+// bench is all that a step needs besides its task, here or on a worker.
 type bench struct {
 	*agents
 	Options
-	suite *suite.Suite
-	root  workspace.Root
-	pins  map[workspace.Source]pinned
+	root workspace.Root
+	// arms and judges count the suite's, by which the scheduler's arms are told apart.
+	arms, judges int
+	// worker is its name, on one.
+	worker string
 	// store is nil, and runDir empty, where nothing is kept.
 	store  manifest.Store
 	runDir string
@@ -30,61 +33,53 @@ type bench struct {
 	telling     sync.Mutex
 }
 
-type pinned struct {
+// task is a trial, with where this machine finds its workspace.
+type task struct {
+	fleet.Task
 	source workspace.Source
-	digest string
 }
 
-func unboundBench(s *suite.Suite, options Options) *bench {
-	return &bench{Options: options, suite: s, hidden: hiddenFromAgents(s, ""), root: workspace.Root{Environ: options.environ(), Hidden: s.Hidden, SuiteDir: s.Dir}}
-}
+// isJudge reports whether one of the scheduler's arms is a judge's.
+func (b *bench) isJudge(arm int) bool { return arm >= b.arms && arm < b.arms+b.judges }
 
-func newBench(ctx context.Context, s *suite.Suite, options Options) (*bench, error) {
-	b := unboundBench(s, options)
-	var err error
-	if b.agents, err = bind(ctx, s, options.environ(), options.Regrade); err != nil {
-		return nil, &SetupError{err}
+// step takes a trial one step, as the scheduler's arm says: an attempt, a judge's verdict, or the grading of a stored answer.
+// last is its result so far in this invocation. heard is called whenever the model shows that it is answering.
+func (b *bench) step(ctx context.Context, t task, arm int, last *manifest.Result, heard func()) (result *manifest.Result, outcome scheduler.Outcome) {
+	switch {
+	case arm < b.arms:
+		result, outcome = b.attempt(ctx, t, heard)
+		outcome.Known = t.Earlier != nil && t.Earlier.Status == manifest.Errored
+		result.Follow(cmp.Or(last, t.Earlier))
+	case b.isJudge(arm):
+		result, outcome = b.judge(ctx, t.Trial, *last, heard)
+	default:
+		result, outcome = b.regrade(ctx, t, t.Earlier)
 	}
-	for _, arm := range s.Arms() {
-		if err := b.pin(ctx, arm); err != nil {
-			return nil, &SetupError{err}
-		}
+	if next := awaited(result); outcome.Kind == "" && next >= 0 {
+		outcome.Judge = new(b.arms + t.Trial.JudgeOf(t.Trial.Checks[next]).Index)
 	}
-	return b, nil
+	return result, outcome
 }
 
-func sourceOf(w suite.Workspace) workspace.Source {
-	return workspace.Source{Dir: w.Dir, Git: w.Git, Ref: w.Ref}
-}
-
-// pin checks the arm's workspaces before anything is spent, and fixes each ref to a commit.
-func (b *bench) pin(ctx context.Context, arm *suite.Arm) error {
-	for w := range b.suite.Workspaces(arm) {
-		if _, known := b.pins[sourceOf(w)]; known {
-			continue
-		}
-		source, digest, err := b.root.Pin(ctx, sourceOf(w))
-		if err != nil {
-			return fmt.Errorf("job %s: %s", arm.Job.ID, b.masker.Text(err.Error()))
-		}
-		if b.pins == nil {
-			b.pins = map[workspace.Source]pinned{}
-		}
-		b.pins[sourceOf(w)] = pinned{source, digest}
+// unfinished is the result of a trial whose next step was not taken.
+func (b *bench) unfinished(t fleet.Task, last *manifest.Result, reason manifest.Reason) *manifest.Result {
+	prior := cmp.Or(last, t.Earlier)
+	if prior != nil && prior.HasAnswer() { // it was to be graded, and must stay ready to be
+		return conclude(prior, &manifest.Reason{Kind: providers.KindCheckError, Message: "it was not graded, because " + reason.Message})
 	}
-	return nil
+	result := conclude(newResult(t.Trial), &reason)
+	mask(b.masker, result)
+	result.Follow(prior)
+	return result
 }
 
-// trial returns a trial whose digest also covers the content of its workspace.
-func (b *bench) trial(ordinal int) suite.Trial {
-	trial := b.suite.Trial(ordinal)
-	if content := b.pins[sourceOf(trial.Workspace)].digest; content != "" {
-		trial.Digest = digestOf(trial.Digest + content)
+func (b *bench) tell(result *manifest.Result) {
+	if b.OnResult != nil && result != nil {
+		b.telling.Lock()
+		defer b.telling.Unlock()
+		b.OnResult(result)
 	}
-	return trial
 }
-
-func digestOf(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 func (b *bench) close(ctx context.Context) {
 	b.agents.close()

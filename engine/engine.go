@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/fleet"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -30,6 +30,9 @@ type Options struct {
 	FailFast bool
 	// Environ is what agents inherit. The default is this process's environment.
 	Environ []string
+	// Fleet, if set, has workers make the attempts, and Ship are more files for them. Only agentbatch-temporal has one.
+	Fleet fleet.Fleet
+	Ship  []string
 	// OnBegin is told the run directory, once it holds the plan, and how many trials are to run.
 	OnBegin func(dir string, trials int)
 	// OnPause is told when an account meets a limit.
@@ -66,12 +69,15 @@ func (e *SetupError) Unwrap() error { return e.Err }
 // logger in ctx. A trial that goes wrong is a result, not an error. When ctx is
 // cancelled, or on [manifest.Stop], the rest are recorded as skipped, and the manifest is still written.
 func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error) {
-	bench, err := newBench(ctx, s, options)
+	if past := options.Resume; past != nil && past.history.Handover.ID != "" {
+		return Attach(ctx, past, options)
+	}
+	stage, err := newStage(ctx, s, options)
 	if err != nil {
 		return nil, err
 	}
-	defer bench.close(ctx)
-	baseline, err := readBaseline(options, s, bench.masker)
+	defer stage.close(ctx)
+	baseline, err := readBaseline(options, s, stage.masker)
 	if err != nil {
 		return nil, &SetupError{err}
 	}
@@ -82,33 +88,44 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		}
 		defer past.Close() //nolint:errcheck // the journal is synced by then
 	}
-	bench.store, bench.runDir = manifest.StoreOf(past.Dir()), past.Dir()
-	bench.hidden = hiddenFromAgents(s, past.Dir())
+	stage.store, stage.runDir, stage.hidden = manifest.StoreOf(past.Dir()), past.Dir(), hiddenFromAgents(s, past.Dir())
 	ctx, release := past.journal.UntilStopped(ctx)
 	defer release()
 
-	r := newRun(bench, past)
+	r := newRun(stage, past)
 	if err := r.begin(ctx, baseline); err != nil {
 		return nil, &SetupError{err}
 	}
-	if err := cmp.Or(r.all(ctx), past.journal.End(time.Now())); err != nil {
-		return nil, fmt.Errorf("the run stopped because its journal cannot be written; once it can, go on with --resume: %w", err)
+	if stage.submission != nil {
+		return stage.follow(ctx, past)
 	}
-	overview, err := manifest.Build(past.Dir())
+	if err := r.all(ctx); err != nil {
+		return nil, fmt.Errorf(cannotWrite, err)
+	}
+	return past.end()
+}
+
+const cannotWrite = "the run stopped because its journal cannot be written; once it can, go on with --resume: %w"
+
+func (p *Past) end() (*Outcome, error) {
+	if err := p.journal.End(time.Now()); err != nil {
+		return nil, fmt.Errorf(cannotWrite, err)
+	}
+	overview, err := manifest.Build(p.Dir())
 	if err != nil {
 		return nil, fmt.Errorf("write the manifest: %w", err)
 	}
-	return &Outcome{past.Dir(), overview}, nil
+	return &Outcome{p.Dir(), overview}, nil
 }
 
 // Call runs a suite of one trial, and stores nothing.
 func Call(ctx context.Context, s *suite.Suite, options Options) (result *manifest.Result, err error) {
 	options.OnResult = func(final *manifest.Result) { result = final }
-	bench, err := newBench(ctx, s, options)
+	stage, err := newStage(ctx, s, options)
 	if err != nil {
 		return nil, err
 	}
-	defer bench.close(ctx)
-	err = newRun(bench, noPast()).all(ctx)
+	defer stage.close(ctx)
+	err = newRun(stage, noPast()).all(ctx)
 	return result, err
 }

@@ -16,16 +16,16 @@ import (
 const notAsked = "not asked, because another check did not pass"
 
 // grade makes the checks that need no judge.
-func (b *bench) grade(ctx context.Context, trial suite.Trial, space *workspace.Workspace, result *manifest.Result) {
-	setVerdicts(result, trial.Checks, b.checker(ctx, trial, space, result))
+func (b *bench) grade(ctx context.Context, t task, space *workspace.Workspace, result *manifest.Result) {
+	setVerdicts(result, t.Trial.Checks, b.checker(ctx, t, space, result))
 }
 
 // checker returns what makes one check of a result.
-func (b *bench) checker(ctx context.Context, trial suite.Trial, space *workspace.Workspace, result *manifest.Result) func(check.Check) manifest.Check {
-	subject := check.Subject{Result: result}
+func (b *bench) checker(ctx context.Context, t task, space *workspace.Workspace, result *manifest.Result) func(check.Check) manifest.Check {
+	trial, subject := t.Trial, check.Subject{Result: result}
 	var unready error
 	if space != nil && slices.ContainsFunc(trial.Checks, looksAtFiles) {
-		subject.Place, unready = b.placeOf(trial, space)
+		subject.Place, unready = b.placeOf(t, space)
 	}
 	for _, c := range trial.Checks {
 		subject.Hidden = append(subject.Hidden, c.Copy...)
@@ -78,27 +78,31 @@ func awaited(result *manifest.Result) int {
 	return slices.IndexFunc(result.Checks, func(c manifest.Check) bool { return c.Message == manifest.NotYetJudged })
 }
 
+// toBeJudged returns the place of the check that a judge's step is about, or -1.
+func toBeJudged(result *manifest.Result) int {
+	return slices.IndexFunc(result.Checks, func(c manifest.Check) bool { return c.Status != manifest.Passed })
+}
+
 // judge asks the next judge, or the last one again. It is shown the answer as it is stored, with no secret in it.
 func (b *bench) judge(ctx context.Context, trial suite.Trial, result manifest.Result, heard func()) (*manifest.Result, scheduler.Outcome) {
 	result.Checks = slices.Clone(result.Checks)
-	place := slices.IndexFunc(result.Checks, func(c manifest.Check) bool { return c.Status != manifest.Passed })
+	place := toBeJudged(&result)
 	for i, c := range result.Checks {
 		if c.Status != manifest.Passed {
 			result.Checks[i].Status, result.Checks[i].Message = manifest.Skipped, manifest.NotYetJudged
 		}
 	}
 	c := trial.Checks[place]
-	judge := b.suite.Judge(c.Provider)
-	request := judge.JudgeRequest(c.JudgePrompt(&result), trial.Vars)
-	request.ID = trial.ID
+	judge, request := b.byArm[armKey{provider: c.Provider}], trial.JudgeOf(c).Request
+	request.ID, request.Prompt = trial.ID, c.JudgePrompt(&result)
 
 	var answer providers.Result
-	space, err := b.open(ctx, suite.Trial{}, workspace.Source{}, b.of(judge).lane, !b.of(judge).inProcess)
+	space, err := b.open(ctx, task{}, judge.lane, !judge.inProcess)
 	if space != nil {
 		defer space.Close()
 	}
 	if err == nil {
-		answer, err = b.of(judge).call(ctx, request, space, func(providers.Event) {}, heard)
+		answer, err = judge.call(ctx, request, space, func(providers.Event) {}, heard)
 	}
 	outcome := outcomeOf(answer, err)
 	if result.Checks[place] = c.Judged(answer.JSON); err != nil {

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"context"
-	"encoding/json"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,19 +8,18 @@ import (
 	"sync"
 
 	"github.com/agentbatch/agentbatch/engine/suite"
-	"github.com/agentbatch/agentbatch/internal/isolation"
 	"github.com/agentbatch/agentbatch/internal/workspace"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
 // isolationOf adds to a trial's isolation what only the run knows.
-func (b *bench) isolationOf(trial suite.Trial) *providers.Isolation {
+func (b *bench) isolationOf(t task) *providers.Isolation {
+	trial := t.Trial
 	if trial.Request.Isolation == nil {
 		return nil
 	}
 	complete := *trial.Request.Isolation
-	source := b.pins[sourceOf(trial.Workspace)].source
-	complete.Secrets, complete.Hidden = b.secrets, slices.Concat(b.hidden, realPaths(source.Dir, source.Git))
+	complete.Secrets, complete.Hidden = b.secrets, slices.Concat(b.hidden, realPaths(t.source.Dir, t.source.Git))
 	if complete.Confines() {
 		complete.Hidden = append(complete.Hidden, b.runsIn(trial.Request.Dir)...)
 	}
@@ -62,26 +59,4 @@ func realPaths(paths ...string) (existing []string) {
 		}
 	}
 	return existing
-}
-
-// probingIsolation is the one that an arm's CLI is probed in.
-func probingIsolation(s *suite.Suite, arm *suite.Arm) (first *providers.Isolation, key string) {
-	if arm.Request.Isolation == nil {
-		return nil, ""
-	}
-	first = s.Trial(arm.Ordinal(0, 0)).Request.Isolation
-	text, _ := json.Marshal(first) // plain data
-	return first, string(text)
-}
-
-// checkImages makes sure that every image of an arm is there, before anything is spent.
-func checkImages(ctx context.Context, arm *suite.Arm, env providers.Env) error {
-	images := map[string]bool{}
-	for image := range arm.Images() {
-		images[image] = true
-	}
-	if len(images) == 0 {
-		return nil
-	}
-	return isolation.CheckImages(ctx, arm.Request.Isolation, env, slices.Sorted(maps.Keys(images)))
 }

@@ -62,6 +62,9 @@ func noPast() *Past { return &Past{history: &manifest.History{}} }
 // Dir returns the run directory.
 func (p *Past) Dir() string { return p.journal.Dir }
 
+// Store returns the address of the workers' store, if they may still be at the run.
+func (p *Past) Store() string { return p.history.Handover.Store }
+
 // Close lets go of the run.
 func (p *Past) Close() error { return p.journal.Close() }
 

@@ -63,7 +63,7 @@ func (r *run) begin(ctx context.Context, baseline *baseline) error {
 			reaper.Mark(earlier.Owner).EndAll(orphanGrace)
 		}
 	}
-	cmp.Or(baseline, baselineOf(earlier)).applyTo(ctx, &plan, r.arms)
+	cmp.Or(baseline, baselineOf(earlier)).applyTo(ctx, &plan, r.suite.Arms())
 	settled := settlement{toRun: r.suite.Len()}
 	if r.Resume != nil || plan.Run.Shard != nil {
 		settled = r.settle(plan.Arms)
@@ -81,6 +81,11 @@ func (r *run) begin(ctx context.Context, baseline *baseline) error {
 	r.announce(ctx, settled)
 	for _, ordinal := range settled.leftOut {
 		if err := r.skip(ordinal, manifest.Reason{Kind: providers.KindCancelled, Message: "it has not run yet, and the filters leave it out"}); err != nil {
+			return err
+		}
+	}
+	if r.submission != nil {
+		if err := r.submit(ctx, plan.Run); err != nil {
 			return err
 		}
 	}
@@ -105,12 +110,8 @@ func (r *run) plan(ctx context.Context) manifest.Plan {
 	}
 	scopes, _ := json.Marshal(s.Scopes) // plain data
 	plan.Scopes = maskJSON(r.masker, scopes)
-	for _, arm := range r.arms {
-		installed := cmp.Or(r.of(arm).Client, &providers.Client{}).Installation
-		plan.Run.Providers[arm.Label] = manifest.Program{
-			Use: arm.Agent.Use, Executable: manifest.Known(installed.Executable), Version: manifest.Known(installed.Version),
-			Billing: manifest.Known(string(installed.Billing)),
-		}
+	for _, arm := range s.Arms() {
+		plan.Run.Providers[arm.Label] = r.byArm[keyOf(arm)].program.Beside(plan.Run.Providers[arm.Label])
 		plan.Arms = append(plan.Arms, manifest.Arm{
 			Job: arm.Job.ID, Provider: arm.Label, Account: arm.Account, Trials: arm.Len(), Policy: arm.Request.Policy, Graded: arm.Graded(),
 			Gate: manifest.Gate{PassRate: arm.Gate.PassRate, MaxErrors: arm.Gate.MaxErrors}, Settings: arm.Settings,
@@ -190,8 +191,8 @@ func (r *run) announce(ctx context.Context, settled settlement) {
 			level = zerolog.DebugLevel
 		}
 		line := log.WithLevel(level)
-		if billing := cmp.Or(r.of(arm).Client, &providers.Client{}).Installation.Billing; billing != "" {
-			line.Str("billing", string(billing))
+		if billing := r.byArm[keyOf(arm)].program.Billing; billing != nil {
+			line.Str("billing", *billing)
 		}
 		if isolation := arm.Request.Isolation; isolation != nil {
 			line.Str("isolation", string(isolation.Type))

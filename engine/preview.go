@@ -34,8 +34,7 @@ type Preview struct {
 
 // DryRun plans each arm without running it. It only asks each CLI about itself.
 func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
-	b := unboundBench(s, options)
-	b.agents, _ = bind(ctx, s, options.environ(), false) // each preview carries its own problem
+	b, unasked := cast(ctx, s, options)
 	bound := b.agents
 	_, noBaseline := readBaseline(options, s, b.masker)
 	var previews []Preview
@@ -43,17 +42,16 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 		if !arm.Chosen() {
 			continue
 		}
-		agent, trial := bound.of(arm), s.Trial(arm.Ordinal(0, 0))
-		request := trial.Request
-		request.Isolation = b.isolationOf(trial)
-		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: agent.problem}
-		preview.Problem = cmp.Or(preview.Problem, b.pin(ctx, arm), noBaseline)
+		unpinned, first := b.pin(ctx, arm), b.task(arm.Ordinal(0, 0))
+		agent, request := bound.of(first.Trial), first.Trial.Request
+		request.Isolation = b.isolationOf(first)
+		preview := Preview{Arm: arm, Prompt: bound.masker.Text(request.Prompt), Problem: cmp.Or(unasked, bound.problemOf(arm), unpinned, noBaseline)}
+		preview.Billing = providers.Billing(*cmp.Or(agent.program.Billing, new("")))
 		if agent.Client != nil {
 			plan, delivery, err := agent.Plan(request)
 			if preview.Delivery, preview.Command = delivery, maskCommand(ctx, bound.masker, plan.Command); err != nil {
 				preview.Problem = cmp.Or(preview.Problem, err)
 			}
-			preview.Billing = agent.Installation.Billing
 			for _, file := range plan.Files {
 				if file.Content != "" || file.LinkTo != "" || file.CopyOf != "" {
 					preview.Files = append(preview.Files, file.Path)
@@ -61,7 +59,7 @@ func DryRun(ctx context.Context, s *suite.Suite, options Options) []Preview {
 			}
 		}
 		for i := 0; (options.Resume != nil || s.Shard.Count > 0) && i < arm.Len(); i++ {
-			if fate, _ := cmp.Or(options.Resume, noPast()).fateOf(b.trial(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)), b); fate != toRun {
+			if fate, _ := cmp.Or(options.Resume, noPast()).fateOf(b.task(arm.Ordinal(i/arm.Repeat, i%arm.Repeat)).Trial, b.bench); fate != toRun {
 				preview.Kept++
 			}
 		}

@@ -22,7 +22,8 @@ import (
 const keptVerdict = "a secret was masked in what is stored, so the verdict of the first grading stands"
 
 // regrade applies the trial's schema and checks to a stored answer.
-func (b *bench) regrade(ctx context.Context, trial suite.Trial, result *manifest.Result) (*manifest.Result, scheduler.Outcome) {
+func (b *bench) regrade(ctx context.Context, t task, result *manifest.Result) (*manifest.Result, scheduler.Outcome) {
+	trial := t.Trial
 	result.Vars = trial.Vars
 	if result.Masked {
 		if !slices.Contains(result.Warnings, keptVerdict) {
@@ -40,12 +41,12 @@ func (b *bench) regrade(ctx context.Context, trial suite.Trial, result *manifest
 	var space *workspace.Workspace
 	var unrestored error
 	if slices.ContainsFunc(trial.Checks, func(c check.Check) bool { return c.Kind == check.Run }) {
-		if space, unrestored = b.restore(ctx, trial, result); space != nil {
+		if space, unrestored = b.restore(ctx, t, result); space != nil {
 			defer space.Close()
 		}
 	}
 
-	apply := b.checker(ctx, trial, space, result)
+	apply := b.checker(ctx, t, space, result)
 	setVerdicts(result, trial.Checks, func(c check.Check) manifest.Check {
 		before, stands := verdictIn(earlier, c)
 		if stands && (c.Kind == check.Judge || c.Kind == check.Run && trial.Request.Dir != "") {
@@ -94,19 +95,18 @@ func shortfall(c check.Check, result *manifest.Result) error {
 }
 
 // restore returns the source that the agent had, set up and patched.
-func (b *bench) restore(ctx context.Context, trial suite.Trial, result *manifest.Result) (*workspace.Workspace, error) {
-	pin := b.pins[sourceOf(trial.Workspace)]
-	if pin.source.Git != "" {
-		pin.source.Ref = result.Source
-	} else if pin.digest != result.Source {
+func (b *bench) restore(ctx context.Context, t task, result *manifest.Result) (*workspace.Workspace, error) {
+	if t.source.Git != "" {
+		t.source.Ref = result.Source
+	} else if t.Source != result.Source {
 		return nil, fmt.Errorf("%s: its source has changed", manifest.NotRestored)
 	}
-	space, err := b.open(ctx, trial, pin.source, "", true)
+	space, err := b.open(ctx, t, "", true)
 	switch {
 	case err != nil, !space.IsPrivate(), result.Changed != nil && len(result.Changed) == 0:
 		return space, err
 	case result.Patch != "":
-	case result.Changed == nil && b.byArm[armKey{trial.Job, trial.Provider}].inProcess:
+	case result.Changed == nil && b.of(t.Trial).inProcess:
 		return space, nil
 	default:
 		return space, fmt.Errorf("%s: the patch was not kept", manifest.NotRestored)

@@ -48,16 +48,14 @@ func (p *Past) fateOf(trial suite.Trial, b *bench) (fate, manifest.Stored) {
 	}
 }
 
-// earlier returns the result, if there is one, that an earlier invocation has left for a trial, and what it was made from.
-func (r *run) earlier(trial suite.Trial) (*manifest.Result, manifest.Digests, error) {
-	digests := manifest.Digests{Answer: trial.Digest, Grade: trial.GradeDigest}
-	_, stored := r.past.fateOf(trial, r.bench)
-	if stored.Length == 0 {
-		return nil, digests, nil
+// resumed returns a task with the result, if there is one, that an earlier invocation has left for it.
+func (r *run) resumed(ordinal int) (t task, err error) {
+	t = r.task(ordinal)
+	if _, stored := r.past.fateOf(t.Trial, r.bench); stored.Length > 0 {
+		t.Digests.Answer = stored.Digest
+		t.Earlier, err = r.past.history.Read(stored)
 	}
-	digests.Answer = stored.Digest
-	result, err := r.past.history.Read(stored)
-	return result, digests, err
+	return t, err
 }
 
 // settlement is what becomes of the trials.
@@ -72,10 +70,10 @@ type settlement struct {
 // settle takes the trials that are not to run out of the schedule, and those that are no part of the run out of the arms.
 func (r *run) settle(arms []manifest.Arm) (s settlement) {
 	whole := sha256.New()
-	for i, arm := range r.arms {
+	for i, arm := range r.suite.Arms() {
 		for n := range arm.Len() {
 			ordinal := arm.Ordinal(n/arm.Repeat, n%arm.Repeat)
-			trial := r.trial(ordinal)
+			trial := r.task(ordinal).Trial
 			if r.suite.Shard.Count > 0 {
 				fmt.Fprint(whole, trial.Digest, trial.GradeDigest)
 			}
@@ -95,6 +93,7 @@ func (r *run) settle(arms []manifest.Arm) (s settlement) {
 				s.leftOut = append(s.leftOut, ordinal)
 			case toRegrade:
 				s.toRegrade++
+				r.regrading.Add(ordinal)
 				r.scheduleRegrade(i, ordinal)
 			case toKeepOutOfDate:
 				s.outOfDate++

@@ -11,8 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
-	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/fleet"
 	"github.com/agentbatch/agentbatch/internal/scheduler"
+	"github.com/agentbatch/agentbatch/internal/terminal"
 	"github.com/agentbatch/agentbatch/providers"
 )
 
@@ -35,26 +36,23 @@ func (unrecorded) Pause(manifest.Pause) error                           { return
 
 // run carries out the scheduler's actions.
 type run struct {
-	*bench
-	arms     []*suite.Arm
+	*stage
 	past     *Past
 	journal  recorder
 	schedule *scheduler.Scheduler
+	// regrading holds the ordinals whose stored answers are to be graded.
+	regrading scheduler.Set
 	// unsettled holds the last result of each trial that may be tried again. Only the loop uses it.
 	unsettled map[int]*manifest.Result
 }
 
-func newRun(b *bench, past *Past) *run {
-	s := b.suite
-	r := &run{bench: b, arms: s.Arms(), past: past, journal: unrecorded{}, unsettled: map[int]*manifest.Result{}}
+func newRun(s *stage, past *Past) *run {
+	r := &run{stage: s, past: past, journal: unrecorded{}, unsettled: map[int]*manifest.Result{}}
 	if past.journal != nil {
 		r.journal = past.journal
 	}
-	r.schedule = newSchedule(s, past.history.Pauses, wallTime(), false)
-	r.schedule.FailFast = b.FailFast
-	for queue := range r.schedule.Queues {
-		r.schedule.AddRoute(queue, "", "")
-	}
+	r.schedule = newSchedule(s.suite, past.history.Pauses, wallTime(), s.submission != nil)
+	r.schedule.FailFast = s.FailFast
 	return r
 }
 
@@ -68,6 +66,9 @@ type report struct {
 
 // all runs until every trial has a result. Only a journal that cannot be written cancels the group.
 func (r *run) all(ctx context.Context) error {
+	for queue := range r.schedule.Queues {
+		r.schedule.AddRoute(queue, "", "")
+	}
 	group, running := errgroup.WithContext(ctx)
 	// Room for all that the trials in flight can send, so that none of them waits on this loop.
 	reports := make(chan report, 2*min(r.suite.Concurrency, r.suite.Len()))
@@ -115,19 +116,31 @@ func (r *run) carryOut(ctx context.Context, group *errgroup.Group, reports chan<
 			delete(r.unsettled, trial.Ordinal)
 			r.tell(last)
 		case scheduler.Pause:
-			account := r.schedule.Accounts[r.schedule.RouteOf(trial).Account]
-			pause := manifest.Pause{Account: account.Name, Since: account.LimitedSince.UTC(), Until: account.PausedUntil.UTC(), Reason: manifest.Reason(action.Reason)}
-			if logPause(ctx, pause); r.OnPause != nil {
-				r.OnPause(pause)
-			}
+			pause := fleet.PauseOf(r.schedule, action)
+			r.tellPause(ctx, pause)
 			group.Go(func() error { return r.journal.Pause(pause) })
-		case scheduler.Halt:
-			line := zerolog.Ctx(ctx).Warn()
-			if action.Reason.Kind == providers.KindProviderDown {
-				line = zerolog.Ctx(ctx).Error().Str("provider", slices.Concat(r.arms, r.suite.Judges)[trial.Arm].Label)
-			}
-			line.Str("reason", action.Reason.Message).Msg("skipping the trials that are left")
+		case scheduler.Halt, scheduler.Warn:
+			arms := slices.Concat(r.suite.Arms(), r.suite.Judges, r.suite.Arms())
+			logNotice(ctx, action.Kind == scheduler.Halt, arms[trial.Arm].Label, manifest.Reason(action.Reason))
 		}
+	}
+}
+
+// logNotice says that trials have been given up, or else something about a provider.
+func logNotice(ctx context.Context, halt bool, provider string, reason manifest.Reason) {
+	switch log := zerolog.Ctx(ctx); {
+	case !halt:
+		log.Warn().Str("provider", provider).Msg(terminal.Line(reason.Message))
+	case reason.Kind == providers.KindProviderDown:
+		log.Error().Str("provider", provider).Str("reason", reason.Message).Msg("skipping the trials that are left")
+	default:
+		log.Warn().Str("reason", reason.Message).Msg("skipping the trials that are left")
+	}
+}
+
+func (b *bench) tellPause(ctx context.Context, pause manifest.Pause) {
+	if logPause(ctx, pause); b.OnPause != nil {
+		b.OnPause(pause)
 	}
 }
 
@@ -140,34 +153,19 @@ func logPause(ctx context.Context, pause manifest.Pause) {
 	zerolog.Ctx(ctx).WithLevel(level).Str("account", pause.Account).Str("kind", string(pause.Reason.Kind)).Time("until", pause.Until.Local()).Msg("paused by a limit")
 }
 
-// try takes a trial one step: an attempt, a judge's verdict, or the grading of a stored answer. It reports only once the result is in the journal.
+// try takes a trial one step, and reports only once the result is in the journal.
 func (r *run) try(ctx context.Context, admitted scheduler.Trial, last *manifest.Result, reports chan<- report) error {
-	trial := r.trial(admitted.Ordinal)
 	ended := report{scheduler.Event{Kind: scheduler.Ended, Trial: admitted}, nil}
 	ended.Outcome.Kind = providers.KindCancelled
 	defer func() { reports <- ended }()
 	heard := sync.OnceFunc(func() { reports <- report{Event: scheduler.Event{Kind: scheduler.Heard, Trial: admitted}} })
 
-	earlier, digests, err := r.earlier(trial)
-	if err := cmp.Or(err, r.journal.Start(admitted.Ordinal, r.masker.Text(trial.ID), time.Now())); err != nil {
+	t, err := r.resumed(admitted.Ordinal)
+	if err := cmp.Or(err, r.journal.Start(admitted.Ordinal, r.masker.Text(t.Trial.ID), time.Now())); err != nil {
 		return err
 	}
-	var result *manifest.Result
-	var outcome scheduler.Outcome
-	switch judge := admitted.Arm - len(r.arms); {
-	case judge < 0:
-		result, outcome = r.attempt(ctx, trial, heard)
-		outcome.Known = earlier != nil && earlier.Status == manifest.Errored
-		result.Follow(cmp.Or(last, earlier))
-	case judge < len(r.suite.Judges):
-		result, outcome = r.judge(ctx, trial, *last, heard)
-	default:
-		result, outcome = r.regrade(ctx, trial, earlier)
-	}
-	if next := awaited(result); outcome.Kind == "" && next >= 0 {
-		outcome.Judge = new(len(r.arms) + slices.Index(r.suite.Judges, r.suite.Judge(trial.Checks[next].Provider)))
-	}
-	if err := r.journal.Record(admitted.Ordinal, digests, result); err != nil {
+	result, outcome := r.step(ctx, t, admitted.Arm, last, heard)
+	if err := r.journal.Record(admitted.Ordinal, t.Digests, result); err != nil {
 		return err
 	}
 	ended.Outcome, ended.result = outcome, result
@@ -175,29 +173,14 @@ func (r *run) try(ctx context.Context, admitted scheduler.Trial, last *manifest.
 }
 
 func (r *run) skip(ordinal int, reason manifest.Reason) error {
-	trial := r.trial(ordinal)
-	earlier, digests, err := r.earlier(trial)
+	t, err := r.resumed(ordinal)
 	if err != nil {
 		return err
 	}
-	result := conclude(newResult(trial), &reason)
-	mask(r.masker, result)
-	if earlier != nil && earlier.HasAnswer() { // it was to be graded, and must stay ready to be
-		result = conclude(earlier, &manifest.Reason{Kind: providers.KindCheckError, Message: "it was not graded, because " + reason.Message})
-	} else {
-		result.Follow(cmp.Or(r.unsettled[ordinal], earlier))
-	}
-	if err := r.journal.Record(ordinal, digests, result); err != nil {
+	result := r.unfinished(t.Task, r.unsettled[ordinal], reason)
+	if err := r.journal.Record(ordinal, t.Digests, result); err != nil {
 		return err
 	}
 	r.tell(result)
 	return nil
-}
-
-func (r *run) tell(result *manifest.Result) {
-	if r.OnResult != nil && result != nil {
-		r.telling.Lock()
-		defer r.telling.Unlock()
-		r.OnResult(result)
-	}
 }

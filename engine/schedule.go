@@ -29,7 +29,7 @@ func (n named[T]) place(name string, initial T) int {
 }
 
 // newSchedule states a suite's limits in the scheduler's terms. Its arms are the suite's, its judges, and then for each
-// of the suite's one that grades stored answers. It has no routes yet. apart gives each arm queues of its own.
+// of the suite's one that grades stored answers. It has no routes yet. apart is for workers, which accept each arm or not, and space their own starts.
 func newSchedule(s *suite.Suite, pauses map[string]manifest.Pause, now time.Time, apart bool) *scheduler.Scheduler {
 	schedule := &scheduler.Scheduler{Random: uint64(now.UnixNano()), Budget: scheduler.Budget{USD: s.Budget.USD, Tokens: s.Budget.Tokens}}
 	if s.Budget.Time > 0 {
@@ -52,7 +52,7 @@ func newSchedule(s *suite.Suite, pauses map[string]manifest.Pause, now time.Time
 		if session := arm.SharedSession(); session != "" { // two at once would each miss the other's turn
 			drawsOn = append(drawsOn, pools.place("session "+session, scheduler.Pool{Limit: 1}))
 		}
-		demand := scheduler.Demand{Arm: own(i), Account: arm.Account, Fresh: !arm.Request.SharedProcess}
+		demand := scheduler.Demand{Arm: own(i), Account: arm.Account, Fresh: !arm.Request.SharedProcess && !apart}
 		if arm.Provider.Capabilities().StartsAlone {
 			demand.CLI = fmt.Sprint(arm.Agent.Use, " ", digestOf(fmt.Sprint(arm.Agent.Command))) // which may hold what is for no scheduler to keep
 		}
@@ -88,7 +88,7 @@ func holdPauses(schedule *scheduler.Scheduler, pauses map[string]manifest.Pause,
 
 // scheduleRegrade has the stored answer of one of an arm's trials graded.
 func (r *run) scheduleRegrade(arm, ordinal int) {
-	arm += len(r.arms) + len(r.suite.Judges)
+	arm += r.arms + r.judges
 	queue := &r.schedule.Queues[r.schedule.Arms[arm].Queue]
 	queue.Lanes = append(queue.Lanes, scheduler.Lane{Arm: arm, First: ordinal, Cases: 1, Repeats: 1, Regrade: true})
 }

@@ -24,15 +24,15 @@ import (
 func looksAtFiles(c check.Check) bool { return c.Kind == check.Run || c.Kind == check.Changed }
 
 // open returns the trial's directory, set up, or nil if nothing needs one. One that is not nil must be closed, even with an error.
-func (b *bench) open(ctx context.Context, trial suite.Trial, source workspace.Source, lane string, agentNeedsIt bool) (space *workspace.Workspace, err error) {
-	switch {
+func (b *bench) open(ctx context.Context, t task, lane string, agentNeedsIt bool) (space *workspace.Workspace, err error) {
+	switch trial := t.Trial; {
 	case !agentNeedsIt && trial.Workspace == (suite.Workspace{}) && !slices.ContainsFunc(trial.Checks, looksAtFiles):
 		return nil, nil
 	case trial.Request.Dir != "":
 		space, err = b.root.InPlace(trial.Request.Dir)
 	default:
-		if space, err = b.root.Private(ctx, source, lane); err == nil && trial.Workspace.Setup != nil {
-			err = b.setUp(ctx, trial, space)
+		if space, err = b.root.Private(ctx, t.source, lane); err == nil && trial.Workspace.Setup != nil {
+			err = b.setUp(ctx, t, space)
 		}
 	}
 	switch {
@@ -45,9 +45,9 @@ func (b *bench) open(ctx context.Context, trial suite.Trial, source workspace.So
 	}
 }
 
-func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.Workspace) error {
-	setup := trial.Workspace.Setup
-	place, err := b.placeOf(trial, space)
+func (b *bench) setUp(ctx context.Context, t task, space *workspace.Workspace) error {
+	setup := t.Trial.Workspace.Setup
+	place, err := b.placeOf(t, space)
 	if err != nil {
 		return err
 	}
@@ -64,12 +64,12 @@ func (b *bench) setUp(ctx context.Context, trial suite.Trial, space *workspace.W
 }
 
 // placeOf is where setup and run commands run. They may run the agent's code, so they inherit no model's key, and are confined like it.
-func (b *bench) placeOf(trial suite.Trial, space *workspace.Workspace) (check.Place, error) {
-	env, temp := b.byArm[armKey{trial.Job, trial.Provider}].env, filepath.Join(space.Scratch, "commands", "tmp")
-	place := check.Place{Dir: space.Dir, Env: env.Without(secret.Names(env.Inherited)...).With(env.Set).With(map[string]string{
-		"AGENTBATCH_SUITE_DIR": b.suite.Dir, "AGENTBATCH_TRIAL": trial.ID, "TMPDIR": temp,
+func (b *bench) placeOf(t task, space *workspace.Workspace) (check.Place, error) {
+	env, temp := b.of(t.Trial).env, filepath.Join(space.Scratch, "commands", "tmp")
+	place := check.Place{Dir: space.Dir, Elsewhere: b.worker != "", Env: env.Without(secret.Names(env.Inherited)...).With(env.Set).With(map[string]string{
+		"AGENTBATCH_SUITE_DIR": b.root.SuiteDir, "AGENTBATCH_TRIAL": t.Trial.ID, "TMPDIR": temp,
 	})}
-	if isolation := b.isolationOf(trial); isolation.Confines() {
+	if isolation := b.isolationOf(t); isolation.Confines() {
 		// With a home of their own, the agent cannot set the checks up, and a regrade finds what they found.
 		isolation.Hidden = append(isolation.Hidden, filepath.Dir(space.Scratch))
 		place.Cell = isolation.Cell(filepath.Dir(temp), providers.Mount{Path: temp, Writable: true})
@@ -111,6 +111,8 @@ func (b *bench) hidesSecret(space *workspace.Workspace, changes workspace.Change
 	})
 }
 
+func keptName(trial suite.Trial) string { return filepath.Join(manifest.KeptDir, trial.Digest[:16]) }
+
 // keep moves the directory into the run's if it is wanted, in place of an earlier attempt's. With no space, it only lets go of one that is no longer wanted.
 func (b *bench) keep(trial suite.Trial, space *workspace.Workspace, result *manifest.Result) {
 	when := cmp.Or(b.Keep, trial.Workspace.Keep, suite.KeepNever)
@@ -118,7 +120,7 @@ func (b *bench) keep(trial suite.Trial, space *workspace.Workspace, result *mani
 	if when == suite.KeepNever || b.runDir == "" || space == nil && wanted || space != nil && !space.IsPrivate() {
 		return
 	}
-	name := filepath.Join(manifest.KeptDir, trial.Digest[:16])
+	name := keptName(trial)
 	err := reaper.RemoveAll(filepath.Join(b.runDir, name))
 	if result.Workspace = ""; wanted && err == nil {
 		result.Workspace, err = filepath.ToSlash(name), space.MoveTo(filepath.Join(b.runDir, name))

@@ -47,6 +47,8 @@ type Capabilities struct {
 	Sharing *Sharing
 	// Isolating is nil if its commands cannot be isolated.
 	Isolating *Isolating
+	// Variables matches those of the caller's that may lead to its model. In a container or on a worker, it gets no others unasked.
+	Variables *regexp.Regexp
 	// QuotaByModel says that a limit on one model leaves the others free.
 	QuotaByModel bool
 	// StartsAlone says that its first run must not race others for a login or a database.

@@ -40,7 +40,7 @@ type Isolation struct {
 	Memory int64 `json:"memory,omitempty"`
 
 	// Name is the session's, or the start of the container's. By default it comes from the request's ID.
-	Name string `json:"-"`
+	Name string `json:"name,omitempty"`
 	// Hidden are paths that stay out of sight, also inside a directory that is mounted.
 	Hidden []string `json:"-"`
 	// Secrets are masked in what a screen session shows.
@@ -137,7 +137,7 @@ func (c Capabilities) whyNotIsolated(r Request) string {
 	case r.SharedProcess:
 		return `process "shared" would serve other trials too`
 	case !isolation.Confines():
-	case r.keepsSession():
+	case r.KeepsAnySession():
 		return "a session that is kept lies among all your others, which it hides"
 	case isolation.Network == NoNetwork && c.IsCLI():
 		return "with no network, it could not reach its model"

@@ -74,8 +74,8 @@ const DefaultMaxOutput = 10_000_000
 // Keeps reports whether the CLI's session is to outlive the call.
 func (r Request) Keeps() bool { return r.PersistSession || r.Session != "" }
 
-// keepsSession also goes by the CLI's own options.
-func (r Request) keepsSession() bool {
+// KeepsAnySession also goes by the CLI's own options.
+func (r Request) KeepsAnySession() bool {
 	keeper, _ := r.Options.(interface{ KeepsSession() bool })
 	return r.Keeps() || keeper != nil && keeper.KeepsSession()
 }

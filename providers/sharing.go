@@ -28,7 +28,7 @@ func (c Capabilities) WhyNotShared(r Request) string {
 	case c.InProcess:
 	case c.Sharing == nil:
 		return "it has no way to serve more than one trial"
-	case r.keepsSession():
+	case r.KeepsAnySession():
 		return "a session that is kept needs a process of its own"
 	case len(permissive) > 0:
 		return fmt.Sprintf("option %q is for a process that runs one prompt", permissive[0])

@@ -34,7 +34,7 @@ const (
 // Check is one check, for one case.
 type Check struct {
 	Kind Kind   `json:"kind"`
-	Name string `json:"-"`
+	Name string `json:"name,omitempty"`
 	Not  bool   `json:"not,omitempty"`
 	// Value is the text, pattern, expression, shell command, name, glob or rubric.
 	Value string `json:"value,omitempty"`
@@ -47,17 +47,17 @@ type Check struct {
 	Copy    []Hidden      `json:"copy,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Servers names the job's MCP servers.
-	Servers []string `json:"-"`
+	Servers []string `json:"servers,omitempty"`
 	// Provider is the judge's label.
 	Provider string `json:"provider,omitempty"`
 
 	// Digest covers the check and its files.
-	Digest string `json:"-"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // Hidden is a file, or a directory of files, to lay at a relative path in the workspace.
 type Hidden struct {
-	From string `json:"-"`
+	From string `json:"from,omitempty"`
 	To   string `json:"to"`
 }
 

@@ -104,11 +104,16 @@ func (v *View) Patch(result *Result, limit int64) (string, error) {
 
 // Transcript yields the steps of a result's last attempt, and stops at an error.
 func (v *View) Transcript(result *Result) iter.Seq2[Step, error] {
+	return Transcript(StoreOf(v.Dir), result)
+}
+
+// Transcript is [View.Transcript] for any store.
+func Transcript(store Store, result *Result) iter.Seq2[Step, error] {
 	return func(yield func(Step, error) bool) {
 		if len(result.Attempts) == 0 || result.Attempts[len(result.Attempts)-1].Transcript == "" {
 			return
 		}
-		content, err := StoreOf(v.Dir).Open(result.Attempts[len(result.Attempts)-1].Transcript)
+		content, err := store.Open(result.Attempts[len(result.Attempts)-1].Transcript)
 		if err == nil {
 			defer content.Close()
 		}

@@ -32,6 +32,16 @@ func (a Agent) Key() string {
 	return string(key)
 }
 
+// References returns the names that a value reads as ${NAME}.
+func References(value string) (names []string) {
+	for _, match := range envReference.FindAllStringSubmatch(value, -1) {
+		if match[1] != "" {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
 // Resolver fills in ${NAME} from the caller's environment.
 type Resolver struct {
 	Environ []string

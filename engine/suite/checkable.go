@@ -66,7 +66,7 @@ var judgeSettings = strings.Fields("env timeout idle_timeout retries max_wait op
 
 func (l *loader) addJudge(label located) {
 	e := l.entryOf(label)
-	if e == nil || l.suite.Judge(label.text) != nil {
+	if e == nil || l.suite.judge(label.text) != nil {
 		return
 	}
 	only := func(all layer, keys []string) layer {

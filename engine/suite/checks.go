@@ -183,13 +183,18 @@ func (s *Suite) filesOf(c check.Check) (paths []string) {
 
 func (s *Suite) renderCheck(setting *checkSetting, arm *Arm, vars string) check.Check {
 	c := setting.render(s.Dir, vars)
-	shape, _ := json.Marshal(c) // plain data
+	essence := c // with no name, and no path of this machine
+	essence.Name, essence.Copy = "", nil
+	for _, hidden := range c.Copy {
+		essence.Copy = append(essence.Copy, check.Hidden{To: hidden.To})
+	}
+	shape, _ := json.Marshal(essence) // plain data
 	parts := []string{string(shape)}
 	for _, path := range s.filesOf(c) {
 		parts = append(parts, s.contents[path])
 	}
 	if c.Kind == check.Judge {
-		parts = append(parts, s.Judge(c.Provider).digest)
+		parts = append(parts, s.judge(c.Provider).digest)
 	}
 	if c.Digest = digest(parts...)[:16]; c.Kind == check.ToolUsed {
 		c.Servers = sortedKeys(arm.Request.MCPServers)

@@ -112,8 +112,27 @@ type Trial struct {
 	// Workspace is what its private directory begins as, unless the job sets cwd.
 	Workspace Workspace
 	Checks    []check.Check
+	// Judges are those that its checks name.
+	Judges []Judge
 	// Request has no Scratch, and no Dir unless the job sets cwd.
 	Request providers.Request
+}
+
+// Judge is a provider that gives verdicts, for one case.
+type Judge struct {
+	Label string
+	// Index is its place in the suite's Judges.
+	Index int
+	// Request has no prompt yet.
+	Request providers.Request
+}
+
+// JudgeOf returns the judge of a check that has one.
+func (t Trial) JudgeOf(c check.Check) (judge Judge) {
+	if i := slices.IndexFunc(t.Judges, func(judge Judge) bool { return judge.Label == c.Provider }); i >= 0 {
+		judge = t.Judges[i]
+	}
+	return judge
 }
 
 // File returns the job file's absolute path, or "" for a call.
@@ -136,8 +155,7 @@ func (s *Suite) Arms() []*Arm {
 	return arms
 }
 
-// Judge returns the judge that has a label.
-func (s *Suite) Judge(label string) *Arm {
+func (s *Suite) judge(label string) *Arm {
 	if i := slices.IndexFunc(s.Judges, func(judge *Arm) bool { return judge.Label == label }); i >= 0 {
 		return s.Judges[i]
 	}
@@ -165,13 +183,6 @@ func (a *Arm) SharedSession() string {
 		return ""
 	}
 	return a.Request.Session
-}
-
-// JudgeRequest returns the request that puts a prompt to a judge, for one case.
-func (a *Arm) JudgeRequest(prompt string, vars json.RawMessage) providers.Request {
-	request := a.Request
-	request.Prompt, request.Options = prompt, a.settings.options.render(string(vars))
-	return request
 }
 
 // Place describes the directory that the arm's trials run in.
@@ -238,6 +249,11 @@ func (s *Suite) Trial(ordinal int) Trial {
 	trial.Workspace = arm.settings.workspace.render(s.Dir, vars)
 	for _, setting := range arm.settings.checks {
 		trial.Checks = append(trial.Checks, s.renderCheck(setting, arm, vars))
+		if setting.Kind == check.Judge {
+			judge := s.judge(setting.Provider)
+			trial.Judges = append(trial.Judges, Judge{judge.Label, slices.Index(s.Judges, judge), judge.Request})
+			trial.Judges[len(trial.Judges)-1].Request.Options = judge.settings.options.render(vars)
+		}
 	}
 	trial.Digest, trial.GradeDigest = arm.digests(trial)
 	return trial

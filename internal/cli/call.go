@@ -149,9 +149,9 @@ func (f *callFlags) takePrompt(p Process, args []string) error {
 }
 
 func (f *callFlags) run(ctx context.Context, c *console, s *suite.Suite, options engine.Options) error {
-	ctx, release := stopOnSignal(ctx)
+	ctx, release := c.stopOnSignal(ctx)
 	defer release()
-	if err := c.connect(&options); err != nil {
+	if err := c.plugIn(&options); err != nil {
 		return err
 	}
 	call := engine.Call

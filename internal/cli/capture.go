@@ -156,7 +156,7 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 	if err := capture.CheckDir(dir); err != nil {
 		return err
 	}
-	ctx, release := stopOnSignal(ctx)
+	ctx, release := p.stopOnSignal(ctx)
 	defer release()
 	client, err := builtin.Open(ctx, name, setup)
 	if err != nil {

@@ -40,6 +40,8 @@ type Process struct {
 	log    *logFlags
 	// outlet is set in a process that has been detached.
 	outlet *outlet
+	// link is set in the program that has workers.
+	link *link
 }
 
 // styleOf colours only a terminal, and only if the user has not asked for none.
@@ -63,7 +65,22 @@ func (e *exitError) Error() string { return fmt.Sprint(e.cause) }
 // Main runs the command line and returns its exit code.
 func Main(ctx context.Context, p Process) int {
 	p = p.inBackground()
-	root := newRoot(p)
+	return p.execute(ctx, newRoot(p))
+}
+
+func (p Process) execute(ctx context.Context, root *cobra.Command) int {
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Fprintln(p.Stdout, root.Name(), "version", root.Version) },
+	})
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil { // or it would answer an unknown shell with help, and succeed
+		completion.Args, completion.RunE = cobra.ArbitraryArgs, func(*cobra.Command, []string) error {
+			return errors.New("completion takes one of: bash, fish, powershell, zsh")
+		}
+	}
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return exitGateMet
@@ -77,7 +94,7 @@ func Main(ctx context.Context, p Process) int {
 	} else if err != nil {
 		for line := range strings.Lines(err.Error()) {
 			if line = strings.TrimSpace(line); line != "" {
-				fmt.Fprintln(p.Stderr, "agentbatch:", terminal.Line(line))
+				fmt.Fprintln(p.Stderr, root.Name()+":", terminal.Line(line))
 			}
 		}
 	}
@@ -86,26 +103,13 @@ func Main(ctx context.Context, p Process) int {
 
 func newRoot(p Process) *cobra.Command {
 	root := &cobra.Command{
-		Use:   "agentbatch",
+		Use:   local,
 		Short: "Run a YAML file of prompts through your coding-agent CLIs",
 		Example: `  agentbatch init                   write a job file for the CLIs that you have
   agentbatch run agentbatch.yaml    run it
   agentbatch report -o report.html  read the results in a browser`,
-		Version:       engine.Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
 	}
-	root.SetArgs(p.Args)
-	root.SetOut(p.Stdout)
-	root.SetErr(p.Stderr)
-	root.SetFlagErrorFunc(explainFlag)
-
-	p.footer, p.log = &terminal.Footer{Out: p.Stderr}, addLogFlags(root)
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		log, err := p.log.logger(p)
-		cmd.SetContext(log.WithContext(cmd.Context()))
-		return err
-	}
+	p = p.setUp(root)
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -120,19 +124,24 @@ func newRoot(p Process) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(&cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { fmt.Fprintln(p.Stdout, "agentbatch version", root.Version) },
-	})
-	root.InitDefaultCompletionCmd()
-	if completion, _, err := root.Find([]string{"completion"}); err == nil { // or it would answer an unknown shell with help, and succeed
-		completion.Args, completion.RunE = cobra.ArbitraryArgs, func(*cobra.Command, []string) error {
-			return errors.New("completion takes one of: bash, fish, powershell, zsh")
-		}
-	}
 	return root
+}
+
+// setUp gives a program's first command its streams and its log, and returns the process with that log.
+func (p Process) setUp(root *cobra.Command) Process {
+	root.Version, root.SilenceErrors, root.SilenceUsage = engine.Version(), true, true
+	root.SetArgs(p.Args)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	root.SetFlagErrorFunc(explainFlag)
+
+	p.footer, p.log = &terminal.Footer{Out: p.Stderr}, addLogFlags(root)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		log, err := p.log.logger(p)
+		cmd.SetContext(log.WithContext(cmd.Context()))
+		return err
+	}
+	return p
 }
 
 func explainFlag(cmd *cobra.Command, err error) error {

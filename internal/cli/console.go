@@ -34,7 +34,7 @@ func newConsole(p Process, s *suite.Suite, events bool) *console {
 	}
 }
 
-func (c *console) connect(options *engine.Options) error {
+func (c *console) plugIn(options *engine.Options) error {
 	if c.outlet != nil && (c.asks || c.events) {
 		return errors.New(`--detach: nobody would be there to read --events, or to answer under policy "ask"`)
 	}

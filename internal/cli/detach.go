@@ -46,7 +46,7 @@ func detach(ctx context.Context, p Process, stdin string) error {
 	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
 		return err
 	}
-	ctx, release := stopOnSignal(ctx)
+	ctx, release := p.stopOnSignal(ctx)
 	defer release()
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
 
@@ -56,8 +56,8 @@ func detach(ctx context.Context, p Process, stdin string) error {
 		quoted, begun := strings.CutPrefix(strings.TrimSuffix(line, "\n"), begunPrefix)
 		if dir, err := strconv.Unquote(quoted); begun && err == nil {
 			fmt.Fprintln(p.Stdout, dir)
-			printStep(p.Stderr, "Watch", "status", dir)
-			printStep(p.Stderr, "Stop", "stop", dir)
+			printStep(p.Stderr, "Watch", local, "status", dir)
+			printStep(p.Stderr, "Stop", p.program(), "stop", dir)
 			return nil
 		}
 		fmt.Fprint(p.Stderr, line)

@@ -49,7 +49,7 @@ or was named cannot be used.`,
 			if executable != "" && len(names) != 1 {
 				return errors.New("--executable: name the one CLI that it is")
 			}
-			ctx, release := stopOnSignal(cmd.Context())
+			ctx, release := p.stopOnSignal(cmd.Context())
 			defer release()
 			env := providers.Env{Inherited: append([]string{}, p.Environ...)}
 			checkups, err := examine(ctx, names, providers.Setup{Executable: executable, Env: env})
@@ -92,15 +92,17 @@ func examine(ctx context.Context, names []string, setup providers.Setup) ([]*che
 	}
 	var probes sync.WaitGroup
 	for _, c := range checkups {
-		probes.Go(func() {
-			client, err := builtin.Open(ctx, c.Name, setup)
-			if c.failure = err; client != nil {
-				c.installation = client.Installation
-			}
-		})
+		probes.Go(func() { c.examine(ctx, setup) })
 	}
 	probes.Wait()
 	return checkups, nil
+}
+
+func (c *checkup) examine(ctx context.Context, setup providers.Setup) {
+	client, err := builtin.Open(ctx, c.Name, setup)
+	if c.failure = err; client != nil {
+		c.installation = client.Installation
+	}
 }
 
 var logins = map[providers.Billing]string{

@@ -26,7 +26,7 @@ func printSummary(p Process, w io.Writer, overview *manifest.Overview, dir strin
 
 // printNextSteps prints commands that can be pasted as they are. Those for one trial are for the first that went wrong.
 func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume, rerun []string) {
-	step := func(label string, words ...string) { printStep(w, label, words...) }
+	step := func(label string, words ...string) { printStep(w, label, append([]string{local}, words...)...) }
 	step("Report", "report", dir, "-o", "report.html")
 	if wrong := firstWrong(overview); wrong != nil {
 		if strings.HasPrefix(wrong.ID, "-") {
@@ -39,12 +39,12 @@ func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume
 		step("Rerun", rerun...)
 	}
 	if s := overview.Summary; resume != nil && s.Errored+s.Skipped+s.Pending > 0 {
-		step("To go on", resume...)
+		printStep(w, "To go on", resume...)
 	}
 }
 
 func printStep(w io.Writer, label string, words ...string) {
-	fmt.Fprintf(w, "%-9s %s\n", label+":", terminal.Line(shellescape.QuoteCommand(append([]string{"agentbatch"}, words...))))
+	fmt.Fprintf(w, "%-9s %s\n", label+":", terminal.Line(shellescape.QuoteCommand(words)))
 }
 
 func firstWrong(overview *manifest.Overview) *manifest.Example {
@@ -56,9 +56,9 @@ func firstWrong(overview *manifest.Overview) *manifest.Example {
 
 func resumeWords(jobFile, dir string) []string {
 	if jobFile == "" { // a call's flags are not stored, since they may hold a secret
-		return []string{"call", "--resume", "--out", dir, "THE_SAME_PROMPT_AND_FLAGS"}
+		return []string{local, "call", "--resume", "--out", dir, "THE_SAME_PROMPT_AND_FLAGS"}
 	}
-	return []string{"run", jobFile, "--resume", "--out", dir}
+	return []string{local, "run", jobFile, "--resume", "--out", dir}
 }
 
 // sameAgain returns the arguments of a run with those that resume it.

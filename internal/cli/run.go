@@ -14,13 +14,17 @@ import (
 	"github.com/agentbatch/agentbatch/engine"
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/fleet"
 	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/providers/builtin"
 )
 
 var whensToKeep = []string{"never", "failed", "always"}
 
-const detachHelp = "print the run's directory once it has begun, and go on in the background"
+const (
+	detachHelp = "print the run's directory once it has begun, and go on in the background"
+	eventsHelp = "print each event and result on stdout as a line of JSON"
+)
 
 type runFlags struct {
 	load             suite.Options
@@ -55,7 +59,10 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 			if f.detach && !f.dryRun && p.outlet == nil {
 				return detach(cmd.Context(), p, "")
 			}
-			options := engine.Options{Dir: f.out, Environ: f.load.Environ, FailFast: f.failFast, Keep: suite.Keep(f.keep), Baseline: f.baseline}
+			if p.link != nil { // ${NAME} is read on the workers
+				f.load.Environ = nil
+			}
+			options := engine.Options{Dir: f.out, Environ: append([]string{}, p.Environ...), FailFast: f.failFast, Keep: suite.Keep(f.keep), Baseline: f.baseline}
 			s, err := f.open(args[0], &options)
 			if options.Resume != nil {
 				defer options.Resume.Close() //nolint:errcheck // the journal is synced by then
@@ -63,6 +70,11 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 			if err != nil {
 				return err
 			}
+			release, err := p.enlist(cmd.Context(), &options)
+			if err != nil {
+				return err
+			}
+			defer release()
 			if f.dryRun {
 				printPreviews(p.Stdout, s, engine.DryRun(cmd.Context(), s, options))
 				return nil
@@ -80,7 +92,7 @@ Exit codes: 0 the gate is met, 1 it is not, 2 bad input and nothing ran,
 	flags.StringVar(&f.keep, "keep", "", "keep each private directory in the run's; --keep=failed keeps those that do not pass")
 	flags.Lookup("keep").NoOptDefVal = string(suite.KeepAlways)
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the trial count, policies and commands, and run nothing")
-	flags.BoolVar(&f.events, "events", false, "print each event and result on stdout as a line of JSON")
+	flags.BoolVar(&f.events, "events", false, eventsHelp)
 	flags.StringSliceVar(&f.load.Select.Jobs, "job", nil, "run only the jobs with these `ids`")
 	flags.StringSliceVar(&f.load.Select.Cases, "case", nil, "run only the cases with these `ids`")
 	flags.StringSliceVar(&f.load.Select.Tags, "tag", nil, "run only the jobs with one of these `tags`")
@@ -138,10 +150,11 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 	return errors.Join(faults...)
 }
 
+// run carries out a run, and prints how it went. One that workers already have needs no suite.
 func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options) error {
-	ctx, release := stopOnSignal(ctx)
+	ctx, release := c.stopOnSignal(ctx)
 	defer release()
-	if err := c.connect(&options); err != nil {
+	if err := c.plugIn(&options); err != nil {
 		return err
 	}
 	progress := newProgress(c, zerolog.Ctx(ctx))
@@ -156,11 +169,18 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	}
 
 	outcome, err := engine.Run(ctx, s, options)
-	if progress.end(); err == nil {
-		resume := resumeWords(s.Path, outcome.Dir)
-		if !options.Regrade {
-			resume = sameAgain(c.Args, outcome.Dir)
-		}
+	switch progress.end(); {
+	case errors.Is(err, fleet.ErrLeaving):
+		printStep(c.prose(), "To go on", remote, "attach", outcome.Dir)
+	case errors.Is(err, fleet.ErrUnknown):
+		err = fmt.Errorf("%w\nif that is the right server, give the workers' part up with %s stop, and then go on with run --resume", err, remote)
+	case err != nil:
+	case s == nil:
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, append([]string{remote}, resumeWords(outcome.Run.File, outcome.Dir)[1:]...), nil)
+	case options.Regrade:
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resumeWords(s.Path, outcome.Dir), rerunWords(s, outcome.Overview, outcome.Dir))
+	default:
+		resume := append([]string{c.program()}, sameAgain(c.Args, outcome.Dir)...)
 		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview, outcome.Dir))
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))

@@ -46,6 +46,8 @@ func printStatus(p Process, view *manifest.View) {
 	if view.Live {
 		resume = nil
 		fmt.Fprintln(p.Stdout)
+	} else if view.OnWorkers {
+		resume = []string{remote, "attach", view.Dir}
 	}
 	printNextSteps(p.Stdout, view.Overview, view.Dir, resume, nil)
 }
@@ -61,9 +63,12 @@ type status struct {
 
 func statusOf(view *manifest.View) status {
 	s := status{view.Dir, "interrupted", view.Run.Complete, view.Summary.GateMet(), view.Summary.Counts, view.Progress}
-	if view.Live {
+	switch {
+	case view.Live:
 		s.State = "running"
-	} else if view.Run.EndedAt != nil {
+	case view.OnWorkers:
+		s.State = "unattached"
+	case view.Run.EndedAt != nil:
 		s.State = "ended"
 	}
 	return s

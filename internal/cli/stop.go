@@ -15,7 +15,7 @@ func newStopCommand(p Process) *cobra.Command {
 		Short: "Stop a run, so that it can be resumed",
 		Long: `Stop a run that is detached, or in another terminal, and wait until its agents
 have ended and its manifest is written. RUN is a run directory, the latest by default.`,
-		Example:           "  agentbatch stop\n  agentbatch stop runs/friday",
+		Example:           "  " + p.program() + " stop\n  " + p.program() + " stop runs/friday",
 		Args:              needs("at most one run", cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -28,6 +28,12 @@ have ended and its manifest is written. RUN is a run directory, the latest by de
 				return err
 			}
 			view, err := manifest.Open(dir)
+			if err == nil && view.OnWorkers {
+				view.Close()
+				if wasLive, err = true, p.stopWorkers(cmd.Context(), view.Dir); err == nil {
+					view, err = manifest.Open(dir)
+				}
+			}
 			if err != nil {
 				return err
 			}

@@ -38,9 +38,11 @@ func Bars(w io.Writer, progress *manifest.Progress, now time.Time, style termina
 	}
 	fmt.Fprint(w, layout.table(progress, now, style))
 	for _, one := range progress.Providers {
-		if pause, paused := progress.PauseOf(one, now); paused && !now.IsZero() {
-			line := fmt.Sprintf("%s is paused until %s (%s)", terminal.Line(one.Provider), clock(pause.Until, now), pause.Reason.Kind)
-			fmt.Fprintln(w, style.Paint(terminal.Yellow, line))
+		for _, pause := range progress.Pauses { // workers may have several logins to one account's CLI
+			if login, its := strings.CutPrefix(pause.Account+"@", one.Account+"@"); its && pause.Until.After(now) && one.Pending > 0 && !now.IsZero() {
+				who := strings.TrimSuffix(one.Provider+"@"+strings.TrimSuffix(login, "@"), "@")
+				fmt.Fprintln(w, style.Paint(terminal.Yellow, fmt.Sprintf("%s is paused until %s (%s)", terminal.Line(who), clock(pause.Until, now), pause.Reason.Kind)))
+			}
 		}
 	}
 }
@@ -102,9 +104,12 @@ func clock(at, now time.Time) string {
 // Status writes how a run stands.
 func Status(w io.Writer, view *manifest.View, now time.Time, style terminal.Style) {
 	state, moment := "was cut short", time.Time{}
-	if view.Live {
+	switch {
+	case view.Live:
 		state, moment = "is running", now
-	} else if view.Run.EndedAt != nil {
+	case view.OnWorkers:
+		state = "was left to its workers; this is what had been recorded by then"
+	case view.Run.EndedAt != nil:
 		state = "ended at " + clock(*view.Run.EndedAt, now)
 	}
 	fmt.Fprintf(w, "%s began at %s, and %s.\n\n", terminal.Line(view.Dir), clock(view.Run.StartedAt, now), state)
@@ -116,7 +121,7 @@ func Status(w io.Writer, view *manifest.View, now time.Time, style terminal.Styl
 		}
 	}
 	writeExamples(w, view.Overview, style)
-	if !view.Live {
+	if !view.Live && !view.OnWorkers {
 		writeVerdict(w, view.Overview, style)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// startGap keeps a CLI's processes from starting so close together that they collide on its files.
-const startGap = 150 * time.Millisecond
+// StartGap keeps a CLI's processes from starting so close together that they collide on its files.
+const StartGap = 150 * time.Millisecond
 
 // Route is a way for a queue's trials to run: in some place, on some account. On one machine, a queue has one.
 type Route struct {
@@ -25,7 +25,7 @@ type Demand struct {
 	// Arm is one of the suite's that they belong to.
 	Arm     int
 	Account string
-	// CLI, unless empty, names a program whose processes race. Fresh says that each trial starts one.
+	// CLI, unless empty, names a program whose processes race. Fresh has their starts kept apart here.
 	CLI   string
 	Fresh bool
 }
@@ -44,7 +44,7 @@ func (s *Scheduler) AddRoute(queue int, place, login string) {
 		route.Pools = append(route.Pools, s.poolOf(Pool{Name: place + " " + demand.CLI, Races: true, Cold: true}))
 	}
 	if demand.CLI != "" && demand.Fresh {
-		route.Pools = append(route.Pools, s.poolOf(Pool{Name: place + " starts " + demand.CLI, Races: true, Gap: startGap}))
+		route.Pools = append(route.Pools, s.poolOf(Pool{Name: place + " starts " + demand.CLI, Races: true, Gap: StartGap}))
 	}
 	s.Queues[queue].Routes = append(s.Queues[queue].Routes, route)
 }

@@ -24,6 +24,8 @@ type Source struct {
 	Dir string
 	// Git is a path or a URL. Ref is a full commit id once the source is pinned.
 	Git, Ref string
+	// Archive names what [Root.Export] has made of one of those.
+	Archive string
 }
 
 // Pin checks a source, and fixes it for the run. The digest changes with its content.
@@ -145,6 +147,9 @@ func (r *Root) prepare(ctx context.Context, source Source) (*prepared, error) {
 }
 
 func (r *Root) fetch(ctx context.Context, source Source, files string) error {
+	if source.Archive != "" {
+		return r.unpackSource(ctx, source.Archive, files)
+	}
 	if source.Git != "" {
 		return r.checkOut(ctx, source, files)
 	}

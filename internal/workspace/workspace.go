@@ -3,6 +3,7 @@ package workspace
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -18,6 +19,8 @@ type Root struct {
 	Hidden map[string]bool
 	// SuiteDir may be in a clone of a source, which then has the hidden paths too.
 	SuiteDir string
+	// OpenArchive is needed only for a source that is one.
+	OpenArchive func(name string) (io.ReadCloser, error)
 
 	temp    tempdir.Root
 	sources sync.Map // *prepared, by Source

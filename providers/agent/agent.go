@@ -18,6 +18,8 @@ import (
 	"github.com/agentbatch/agentbatch/providers/internal/steps"
 )
 
+var variables = regexp.MustCompile(`_(?:API_KEY|BASE_URL)$|^` + configVariable)
+
 // Provider is the agent CLI.
 type Provider struct{}
 
@@ -30,7 +32,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}},
 		MCP:      true, Sessions: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, ReportsCost: true,
+		CountsTokens: true, ReportsCost: true, Variables: variables,
 		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 	}
 }
@@ -42,7 +44,6 @@ func (Provider) ParseModel(text string) (providers.Model, error) { return provid
 func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	env := setup.Env
 	a := &agent{cli: driver.Find(p, setup), dir: filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(env.Home(), ".config")), "link-assistant-agent")}
-	a.cli.Confined.Variables = regexp.MustCompile(`_(?:API_KEY|BASE_URL)$`)
 	a.cli.Confined.Login = func(plan *providers.Plan, scratch string) {
 		driver.LinkData(plan, scratch, env, "link-assistant-agent", "auth.json")
 	}

@@ -20,6 +20,7 @@ import (
 var (
 	// efforts are checked here because the CLI only warns of an unknown one, and runs with its default.
 	efforts      = []string{"low", "medium", "high", "xhigh", "max"}
+	variables    = regexp.MustCompile(carriedVariable.String() + `|^CLAUDE_(?:CODE_|CONFIG_DIR$)`)
 	keyVariables = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
 )
 
@@ -35,7 +36,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options: Options{},
 		Project: providers.Ambient{Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/*.md", "CLAUDE.local.md", "AGENTS.md"}, Skills: []string{".claude/skills"}},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true}, Isolating: &providers.Isolating{},
+		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true}, Isolating: &providers.Isolating{}, Variables: variables,
 	}
 }
 
@@ -59,7 +60,6 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 		With(map[string]string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "DISABLE_AUTOUPDATER": "1"})
 	a := &agent{setup: setup, cli: driver.Find(p, setup), settings: user.carried}
 	if setup.Isolation.Confines() {
-		a.cli.Confined.Variables = regexp.MustCompile(carriedVariable.String() + `|^CLAUDE_CODE_`)
 		a.cli.Confined.Login, err = confinedLogin(setup.Env)
 	}
 	return a, err

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -21,6 +22,8 @@ import (
 )
 
 const apiKeyVariable = "CODEX_API_KEY"
+
+var variables = regexp.MustCompile(`^(?:OPENAI|CODEX)_`)
 
 // Options are the Codex CLI's own settings.
 type Options struct {
@@ -47,7 +50,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options: Options{},
 		Project: providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: skillDirs},
 		MCP:     true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, Sharing: &providers.Sharing{},
+		CountsTokens: true, Sharing: &providers.Sharing{}, Variables: variables,
 		Isolating: &providers.Isolating{NotInContainer: []providers.Policy{providers.PolicyReadOnly, providers.PolicyPlan, providers.PolicyEdit, providers.PolicyAsk}},
 	}
 }
@@ -62,7 +65,8 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 		return nil, err
 	}
 	a := &agent{cli: driver.Find(p, setup), user: user, billing: user.login}
-	a.install, a.cli.Confined.Variables = a.cli.Path, user.variables()
+	a.install = a.cli.Path
+	a.cli.Confined.AlsoNeeds(user.variables())
 	if program := a.cli.Confined.Program; program != "" {
 		a.cli.Confined.Program = packageOf(program)
 	}

@@ -80,15 +80,15 @@ func (u userHome) loginInKeyring() bool {
 	return len(u.config.Providers) == 0 && (store == "keyring" || store == "auto" && u.login == providers.BillingNone)
 }
 
-// variables matches those that lead to the endpoint.
-func (u userHome) variables() *regexp.Regexp {
+// variables names those that the endpoint takes its credentials from.
+func (u userHome) variables() []string {
 	endpoint := u.config.Providers[u.config.Provider]
 	named := []string{fmt.Sprint(endpoint["env_key"])}
 	headers, _ := endpoint["env_http_headers"].(map[string]any)
 	for _, name := range headers {
 		named = append(named, fmt.Sprint(name))
 	}
-	return driver.Variables(`^(?:OPENAI|CODEX)_`, named)
+	return named
 }
 
 var credentialHeader = regexp.MustCompile(`(?i)key|token|authorization`)

@@ -16,6 +16,8 @@ import (
 	"github.com/agentbatch/agentbatch/providers/internal/driver"
 )
 
+var variables = regexp.MustCompile(`^(?:DEVIN|WINDSURF)_`)
+
 // Provider is the Devin CLI.
 type Provider struct{}
 
@@ -28,7 +30,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Schema:   providers.SchemaInPrompt,
 		Options:  providers.RawOptions{},
 		Sessions: true, StartsAlone: true,
-		CountsTokens: true, Isolating: &providers.Isolating{},
+		CountsTokens: true, Isolating: &providers.Isolating{}, Variables: variables,
 	}
 }
 
@@ -44,7 +46,6 @@ func (Provider) ParseModel(text string) (providers.Model, error) {
 // Agent implements [providers.Provider].
 func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	cli := driver.Find(p, setup)
-	cli.Confined.Variables = regexp.MustCompile(`^(?:DEVIN|WINDSURF)_`)
 	cli.Confined.Login = func(plan *providers.Plan, scratch string) {
 		driver.LinkData(plan, scratch, setup.Env, "devin", "credentials.toml")
 		plan.Setenv("XDG_CONFIG_HOME", filepath.Join(scratch, "config"))

@@ -23,6 +23,7 @@ const (
 
 var (
 	carriedVariable = regexp.MustCompile(`^(?:GEMINI_(?:API_KEY|MODEL)|GOOGLE_.*|CODE_ASSIST_ENDPOINT|(?i:https?_proxy|no_proxy))$`)
+	variables       = regexp.MustCompile(carriedVariable.String() + `|^GEMINI_CLI_HOME$`)
 	skillDirs       = []string{".gemini/skills", ".agents/skills"}
 )
 
@@ -48,7 +49,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  Options{},
 		Project:  providers.Ambient{Instructions: []string{"GEMINI.md"}, Skills: skillDirs},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, QuotaByModel: true,
+		CountsTokens: true, QuotaByModel: true, Variables: variables,
 		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 		Sharing: &providers.Sharing{HidesToolFailures: true, NotUnder: map[providers.Policy]string{
 			providers.PolicyNative: "it would offer the tools that need a person's approval",
@@ -71,7 +72,6 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	a := &agent{cli: driver.Find(p, setup), home: home, model: user.Get("model").Get("name").Str}
 	a.cli.Env = a.cli.Env.Without("GEMINI_CLI_TRUST_WORKSPACE"). // it would run the project's hooks
 									With(map[string]string{"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"})
-	a.cli.Confined.Variables = carriedVariable
 	a.auth = rawjson.ParseObject(user.Get("security").Get("auth").Raw)
 	return a, a.chooseAuth(setup)
 }

@@ -76,15 +76,17 @@ func (l logins) plan(plan *providers.Plan, turn driver.Turn, model string) error
 	return nil
 }
 
-var variableReference = regexp.MustCompile(`\{env:([^}]+)\}`)
+var (
+	variables         = regexp.MustCompile(`_(?:API_KEY|BASE_URL)$|^(?:OPENCODE|AWS|AZURE|GOOGLE|VERTEX)_`)
+	variableReference = regexp.MustCompile(`\{env:([^}]+)\}`)
+)
 
-// variables matches those that may lead to a model.
-func (u userConfig) variables() *regexp.Regexp {
-	var named []string
+// variables names those that the configuration reads.
+func (u userConfig) variables() (named []string) {
 	for _, match := range variableReference.FindAllStringSubmatch(u.carried.String(), -1) {
 		named = append(named, match[1])
 	}
-	return driver.Variables(`_(?:API_KEY|BASE_URL)$|^(?:OPENCODE|AWS|AZURE|GOOGLE|VERTEX)_`, named)
+	return named
 }
 
 // files are those that the configuration reads.

@@ -27,7 +27,7 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"AGENTS.md"}, Skills: []string{".opencode/skills", ".agents/skills"}},
 		MCP:      true, Skills: true, Sessions: true, Streams: true, StartsAlone: true,
-		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true},
+		CountsTokens: true, ReportsCost: true, Sharing: &providers.Sharing{ByDirectory: true}, Variables: variables,
 		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 	}
 }
@@ -58,7 +58,8 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 		"OPENCODE_DISABLE_AUTOUPDATE":     "1",
 		"OPENCODE_DISABLE_FILEWATCHER":    "1",
 	})
-	cli.Confined.Variables, cli.Confined.Mounts = user.variables(), user.files(setup.Env)
+	cli.Confined.AlsoNeeds(user.variables())
+	cli.Confined.Mounts = user.files(setup.Env)
 	return &agent{cli: cli, user: user, password: rand.Text()}, nil
 }
 

@@ -28,6 +28,7 @@ const (
 
 var (
 	carriedVariable = regexp.MustCompile(`_(?:API_KEY|BASE_URL|MODEL)$|^QWEN_CUSTOM_API_KEY|^(?i:https?_proxy|no_proxy)$`)
+	variables       = regexp.MustCompile(carriedVariable.String() + `|^QWEN_HOME$`)
 	projectSkills   = []string{".qwen/skills", ".agents/skills"}
 )
 
@@ -44,8 +45,8 @@ func (Provider) Capabilities() providers.Capabilities {
 		Options:  providers.RawOptions{},
 		Project:  providers.Ambient{Instructions: []string{"QWEN.md", "AGENTS.md"}, Skills: projectSkills},
 		MCP:      true, Skills: true, Sessions: true, ChoosesAuth: true, Streams: true, StartsAlone: true,
-		CountsTokens: true,
-		Isolating:    &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
+		CountsTokens: true, Variables: variables,
+		Isolating: &providers.Isolating{Policies: []providers.Policy{providers.PolicyWorkspaceWrite}},
 		Sharing: &providers.Sharing{NotUnder: map[providers.Policy]string{
 			providers.PolicyNative: "it would offer the tools that need a person's approval",
 			providers.PolicyAsk:    "it would not say which tool it asks about",
@@ -66,7 +67,6 @@ func (p Provider) Agent(setup providers.Setup) (providers.Agent, error) {
 	setup.Env = driver.WithDotEnv(setup.Env, carriedVariable, filepath.Join(home, ".env"), filepath.Join(setup.Env.Home(), ".env"))
 	a := &agent{cli: driver.Find(p, setup), home: home, carried: user.Only([]string{"model", "modelProviders", "env"})}
 	a.cli.Env = a.cli.Env.With(map[string]string{"QWEN_CODE_NO_RELAUNCH": "true"}) // the launcher passes on no signal
-	a.cli.Confined.Variables = carriedVariable
 	a.auth = rawjson.ParseObject(user.Get("security").Get("auth").Raw)
 	return a, a.chooseAuth(setup)
 }

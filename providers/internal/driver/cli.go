@@ -38,7 +38,7 @@ type CLI struct {
 // Find looks for a provider's CLI. One that is missing is reported by Identify, so that it can still be planned for.
 func Find(provider providers.Provider, setup providers.Setup) CLI {
 	can := provider.Capabilities()
-	cli := CLI{Path: cmp.Or(setup.Executable, can.Name), Env: setup.Env, Launcher: setup.Launcher, Isolation: setup.Isolation}
+	cli := CLI{Path: cmp.Or(setup.Executable, can.Name), Env: setup.Env, Launcher: setup.Launcher, Isolation: setup.Isolation, Confined: Confined{Variables: can.Variables}}
 	path, err := can.Locate(setup)
 	switch {
 	case setup.Isolation.Is(providers.Container) && setup.Isolation.ImageHasCLI:

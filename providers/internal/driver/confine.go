@@ -30,16 +30,16 @@ type Confined struct {
 	Login func(plan *providers.Plan, scratch string)
 }
 
-// Variables matches a pattern, and those that a user's configuration names.
-func Variables(pattern string, named []string) *regexp.Regexp {
-	patterns := []string{pattern}
+// AlsoNeeds adds the variables that a user's configuration names.
+func (c *Confined) AlsoNeeds(named []string) {
+	patterns := []string{c.Variables.String()}
 	for _, name := range named {
 		patterns = append(patterns, "^"+regexp.QuoteMeta(name)+"$")
 	}
-	return regexp.MustCompile(strings.Join(patterns, "|"))
+	c.Variables = regexp.MustCompile(strings.Join(patterns, "|"))
 }
 
-func (c Confined) needs(variable string) bool {
+func (c *Confined) needs(variable string) bool {
 	return c.Variables != nil && c.Variables.MatchString(variable)
 }
 

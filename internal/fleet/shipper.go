@@ -1,0 +1,185 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentbatch/agentbatch/engine/check"
+	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/engine/suite"
+	"github.com/agentbatch/agentbatch/internal/tempdir"
+	"github.com/agentbatch/agentbatch/internal/workspace"
+	"github.com/agentbatch/agentbatch/schema"
+)
+
+// pageSize is about how many bytes of orders make one object.
+const pageSize = 128 << 10
+
+// Shipment lists the pages of a run's orders.
+type Shipment struct {
+	// Labels name the providers of the outline's arms, of which the first Arms are no judges.
+	Labels []string
+	Arms   int
+	Pages  []Page
+}
+
+// Page is an object of orders in ascending order, one to a line.
+type Page struct {
+	First  int
+	Digest manifest.Digest
+}
+
+// Shipper puts a suite's trials in a store, and each of their files once.
+type Shipper struct {
+	Store manifest.Store
+	Suite *suite.Suite
+	Root  *workspace.Root
+	// Extra are more paths that every trial gets.
+	Extra []string
+	// Shipment is complete after [Shipper.Flush].
+	Shipment Shipment
+
+	files   map[string]manifest.Digest
+	sources map[workspace.Source]manifest.Digest
+	schemas map[*schema.Schema]manifest.Digest
+	page    bytes.Buffer
+}
+
+// once remembers what has been stored.
+func once[K comparable](stored *map[K]manifest.Digest, key K, put func() (manifest.Digest, error)) (digest manifest.Digest, err error) {
+	digest, known := (*stored)[key]
+	if known {
+		return digest, nil
+	}
+	if *stored == nil {
+		*stored = map[K]manifest.Digest{}
+	}
+	if digest, err = put(); err == nil {
+		(*stored)[key] = digest
+	}
+	return digest, err
+}
+
+// Sample returns the order for an arm's first trial, without its workspace.
+func (s *Shipper) Sample(trial suite.Trial) (Order, error) {
+	return s.order(Task{Trial: trial}, s.Extra...)
+}
+
+// Add ships a task. Ordinals must ascend.
+func (s *Shipper) Add(ctx context.Context, ordinal int, task Task, source workspace.Source) error {
+	task.Trial.Agent, task.Trial.Request.MCPServers = suite.Agent{}, nil // they are in the outline
+	order, err := s.order(task)
+	if err != nil {
+		return err
+	}
+	if source != (workspace.Source{}) {
+		order.Workspace, err = once(&s.sources, source, func() (manifest.Digest, error) {
+			return PutWritten(s.Store, func(w io.Writer) error { return s.Root.Export(ctx, source, w) })
+		})
+		if err != nil {
+			return fmt.Errorf("the workspace of %s: %w", task.Trial.ID, err)
+		}
+	}
+	if s.page.Len() == 0 {
+		s.Shipment.Pages = append(s.Shipment.Pages, Page{First: ordinal})
+	}
+	fmt.Fprint(&s.page, ordinal, " ")
+	if err := encode(&s.page, order); err != nil || s.page.Len() < pageSize {
+		return err
+	}
+	return s.Flush()
+}
+
+// Flush stores the last page.
+func (s *Shipper) Flush() (err error) {
+	if s.page.Len() > 0 {
+		s.Shipment.Pages[len(s.Shipment.Pages)-1].Digest, err = s.Store.Put(&s.page)
+		s.page.Reset()
+	}
+	return err
+}
+
+func (s *Shipper) order(task Task, extra ...string) (Order, error) {
+	order := Order{Task: task, Files: map[string]manifest.Digest{}}
+	for _, path := range append(s.filesOf(&order.Trial), extra...) {
+		digest, err := once(&s.files, path, func() (manifest.Digest, error) { return s.pack(path) })
+		if err != nil {
+			return order, err
+		} else if digest != "" {
+			order.Files[path] = digest
+		}
+	}
+	order.Trial.Judges = slices.Clone(order.Trial.Judges)
+	for _, request := range requestsOf(&order.Trial) {
+		var parts Parts
+		var err error
+		if parts.Options, err = encodeOptions(request.Options); err == nil && request.Schema != nil {
+			parts.Schema, err = once(&s.schemas, request.Schema, func() (manifest.Digest, error) { return s.Store.Put(strings.NewReader(request.Schema.String())) })
+		}
+		if err != nil {
+			return order, err
+		}
+		order.Parts, request.Schema, request.Options = append(order.Parts, parts), nil, nil
+	}
+	return order, nil
+}
+
+// filesOf lists all of this machine's that a trial names.
+func (s *Shipper) filesOf(trial *suite.Trial) (paths []string) {
+	for _, path := range pathsOf(trial) {
+		paths = append(paths, *path)
+	}
+	for _, word := range wordsOf(trial) {
+		name, inSuite := tempdir.Below(s.Suite.Dir, *word)
+		if inSuite || s.Suite.Inputs[filepath.ToSlash(name)] != "" {
+			paths = append(paths, *word)
+		}
+	}
+	for _, server := range trial.Request.MCPServers {
+		if server.Dir != "" {
+			paths = append(paths, server.Dir)
+		}
+	}
+	for _, command := range commandsOf(*trial) {
+		paths = append(paths, check.SuiteFiles(s.Suite.Dir, append([]string{command.Shell}, command.Argv...)...)...)
+	}
+	return paths
+}
+
+// pack gives no digest for a path that is not there, such as that of an output.
+func (s *Shipper) pack(path string) (manifest.Digest, error) {
+	info, _ := os.Stat(path)
+	if info == nil {
+		return "", nil
+	}
+	names := []string{path}
+	if check.IsScript(path) && !info.IsDir() {
+		names = check.Beside(path)
+	}
+	for i, name := range names {
+		names[i] = filepath.Base(name)
+	}
+	return PutWritten(s.Store, func(w io.Writer) error { return workspace.Pack(w, filepath.Dir(path), names, workspace.NoLinks) })
+}
+
+// commandsOf returns those that run in the trial's directory, under its isolation.
+func commandsOf(trial suite.Trial) (commands []check.Command) {
+	if len(trial.Agent.Command) > 0 {
+		commands = append(commands, check.Command{Argv: trial.Agent.Command})
+	}
+	if setup := trial.Workspace.Setup; setup != nil {
+		commands = append(commands, *setup)
+	}
+	for _, c := range trial.Checks {
+		if c.Kind == check.Run {
+			commands = append(commands, check.Command{Shell: c.Value, Argv: c.Argv})
+		}
+	}
+	return commands
+}
