@@ -61,6 +61,8 @@ func (s Script) Check() error {
 var (
 	ErrTimeout = errors.New("timed out")
 	ErrExited  = errors.New("the program ended")
+	// ErrTurnFailed has its reason in an event of the kind [providers.EventError].
+	ErrTurnFailed = errors.New("the agent's turn ended in an error")
 )
 
 // Failure is a script that did not reach its end.

@@ -20,7 +20,7 @@ func (s *session) play() *Failure {
 		}
 		last := i == len(steps)-1
 		if s.tui.Follow != nil && isPrompt(step) && (last && marker == "" || !last && isPrompt(steps[i+1])) {
-			if err := s.await(func() bool { return s.answered }); err != nil {
+			if err := s.awaitAnswer(); err != nil {
 				return &Failure{err, "the wait for the answer to " + during}
 			}
 		}
@@ -36,6 +36,13 @@ func (s *session) play() *Failure {
 		}
 	}
 	return nil
+}
+
+func (s *session) awaitAnswer() error {
+	if err := s.await(func() bool { return s.answered }); err != nil || !s.turnFailed {
+		return err
+	}
+	return ErrTurnFailed
 }
 
 func isPrompt(step Step) bool {

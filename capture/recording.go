@@ -20,12 +20,12 @@ import (
 type Recording struct {
 	// Transcript is the lines that left the screen, and then the last screen.
 	Transcript string
-	// Events are the prompts, messages and tool calls in the CLI's own record of the session.
+	// Events are the prompts, messages, tool calls and errors in the CLI's own record of the session.
 	Events []providers.Event
 	// Frames are the settled screens. There is always one.
 	Frames []Frame
 	Exit   providers.Exit
-	// Warnings say what a limit has left out, and what the CLI forced.
+	// Warnings say what a limit has left out, what the CLI forced, and what went wrong without stopping the script.
 	Warnings []string
 
 	cast    []castEvent

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -47,7 +48,8 @@ type session struct {
 
 	events     []providers.Event
 	eventBytes int
-	answered   bool
+	// answered and turnFailed are about the last prompt.
+	answered, turnFailed bool
 }
 
 func start(ctx context.Context, tui providers.TUI, pty *process.Terminal, script Script) *session {
@@ -176,6 +178,7 @@ func (s *session) follow() {
 		return
 	}
 	ended := s.tui.Follow(func(event providers.Event) {
+		s.turnFailed = s.turnFailed || event.Kind == providers.EventError
 		if s.eventBytes += eventOverhead + len(event.Text) + len(event.Input); s.eventBytes <= maxEventBytes {
 			s.events = append(s.events, event)
 		}
@@ -200,6 +203,7 @@ func (s *session) finish() (*Recording, error) {
 	r.warnIf(s.screen.history.dropped > 0, "the transcript lacks its first %d lines", s.screen.history.dropped)
 	r.warnIf(s.film.thinned, "there were too many frames to keep them all")
 	r.warnIf(s.eventBytes > maxEventBytes, "the events end early, at their limit of %d MiB", maxEventBytes>>20)
+	r.warnIf(slices.ContainsFunc(r.Events, func(event providers.Event) bool { return event.Kind == providers.EventError }), "the agent reported an error, which is in the events")
 	if s.launchErr != nil && s.exit.Status == "" {
 		return nil, s.launchErr
 	}

@@ -115,7 +115,7 @@ func (p Prompt) take(s *session) error {
 			return err
 		}
 	}
-	s.answered = false
+	s.answered, s.turnFailed = false, false
 	return s.script.PromptKey.take(s)
 }
 

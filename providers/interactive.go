@@ -30,6 +30,9 @@ type TUI struct {
 	Follow func(emit func(Event)) (turnEnded bool)
 }
 
+// EventError is what ended a turn on a terminal. A call has its error in its result.
+const EventError EventKind = "error"
+
 // Dialog is a question at start-up, with an answer that grants nothing and does not last.
 type Dialog struct {
 	// Shows is text on the screen, and Answer what to type.

@@ -51,7 +51,8 @@ in the order given, after PROMPT. The words after -- are more arguments for the
 --provider or, without one, any program to record.
 
 Exit codes: 0 the script reached its end, 1 it timed out, 2 bad input and nothing
-ran, 3 the program ended too early, 130 or 143 a signal stopped it.`,
+ran, 3 the program ended too early or the agent's turn ended in an error,
+129, 130 or 143 a signal stopped it.`,
 		Example: `  agentbatch capture --provider claude "What does this project do?"
   agentbatch capture --provider codex --type /status --key enter --stop-marker Model
   agentbatch capture --wait '>>>' --prompt '6 * 7' --stop-marker 42 -- python3`,

@@ -12,13 +12,31 @@ import (
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-func TestCaptureRecordsAConversationUnderTheDefaultPolicy(t *testing.T) {
-	agents := []agentCLI{claude, codex}
+func capturedCLIs() []agentCLI {
 	if os.Getenv("AGENTBATCH_TEST_CAPTURE") == "all" {
-		agents = realCLIs
+		return realCLIs
 	}
+	return []agentCLI{claude, codex}
+}
+
+func (m *machine) capturedEvents() (events []providers.Event) {
+	must(m.T, json.Unmarshal([]byte(read(m.T, m.Path("out/events.json"))), &events))
+	return events
+}
+
+func TestCaptureStopsAtATurnThatFails(t *testing.T) {
+	forThese(t, capturedCLIs(), always(modelsim.Reply{Failure: modelsim.UnknownModel}), func(m *machine, agent agentCLI) {
+		_, code := m.agentbatch(nil, "capture", "--provider", agent.Name, "--out", m.Path("out"), "--timeout", "60s", "--prompt", "First", "--prompt", "Second")
+		equal(m, "the exit code", code, 3)
+		if events := m.capturedEvents(); len(events) != 2 || events[0].Text != "First" || events[1].Kind != providers.EventError || !strings.Contains(strings.ToLower(events[1].Text), "model") {
+			m.Errorf("the events are %+v, want the first prompt and its error", events)
+		}
+	})
+}
+
+func TestCaptureRecordsAConversationUnderTheDefaultPolicy(t *testing.T) {
 	var dirs sync.Map // by CLI
-	forThese(t, agents, func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
+	forThese(t, capturedCLIs(), func(agent agentCLI, r *modelsim.Request) modelsim.Reply {
 		dir, _ := dirs.Load(agent.Name)
 		notes := filepath.Join(dir.(string), "notes.txt")
 		switch calls := []modelsim.Call{agent.Read(notes), agent.Shell("touch made")}; {
@@ -39,8 +57,7 @@ func TestCaptureRecordsAConversationUnderTheDefaultPolicy(t *testing.T) {
 			"--timeout", "60s", "--system-prompt", "SYSTEM PROMPT", "--prompt", "First", "--wait", "Finished 世界", "--resize", "70x24", "--prompt", "Second")
 		equal(m, "the exit code", code, 0)
 
-		var events []providers.Event
-		must(m.T, json.Unmarshal([]byte(read(m.T, m.Path("out/events.json"))), &events))
+		events := m.capturedEvents()
 		var story []string
 		for _, event := range events {
 			if event.Kind == providers.EventPrompt || event.Kind == providers.EventMessage {

@@ -60,6 +60,9 @@ func readSessionLine(line gjson.Result, emit func(providers.Event)) (endsTurn bo
 	if kind == "" || line.Get("isMeta").Bool() || line.Get("isSidechain").Bool() {
 		return line.Get("subtype").Str == "turn_duration"
 	}
+	if line.Get("isApiErrorMessage").Bool() {
+		kind = providers.EventError
+	}
 	say := func(text string) {
 		if text != "" && !strings.HasPrefix(text, "<local-command-") { // a slash command's own output
 			emit(providers.Event{Kind: kind, Text: text})
@@ -76,5 +79,5 @@ func readSessionLine(line gjson.Result, emit func(providers.Event)) (endsTurn bo
 			emit(driver.ToolEnd(block.Get("tool_use_id").Str, driver.TextOf(json.RawMessage(block.Get("content").Raw)), block.Get("is_error").Bool(), nil))
 		}
 	}
-	return line.Get("isApiErrorMessage").Bool()
+	return kind == providers.EventError
 }

@@ -91,6 +91,10 @@ func readRolloutLine(line gjson.Result, emit func(providers.Event)) (endsTurn bo
 		emit(driver.ToolUse(id, payload.Get("name"), gjson.Parse(input)))
 	case "function_call_output", "custom_tool_call_output":
 		emit(driver.ToolEnd(id.Str, driver.TextOf(json.RawMessage(payload.Get("output").Raw)), false, nil))
+	case "task_complete":
+		if failure := payload.Get("error"); failure.IsObject() {
+			emit(providers.Event{Kind: providers.EventError, Text: failure.Get("message").Str})
+		}
 	}
 	return kind == "task_complete" || kind == "turn_aborted"
 }

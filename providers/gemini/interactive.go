@@ -59,6 +59,8 @@ func (c *chat) read(line gjson.Result, emit func(providers.Event)) (endsTurn boo
 			driver.EmitPart(part, providers.EventPrompt, emit)
 		}
 		c.spoke = time.Time{}
+	case kind == "error" && isNew:
+		emit(providers.Event{Kind: providers.EventError, Text: content.Str})
 	case kind == "gemini":
 		if isNew && content.Str != "" {
 			emit(providers.Event{Kind: providers.EventMessage, Text: content.Str})

@@ -67,6 +67,8 @@ func (tools toolNames) read(line gjson.Result, emit func(providers.Event)) (ends
 		emit(driver.ToolEnd(id.Str, driver.TextOf(json.RawMessage(data.Get("content").Raw)), false, nil))
 	case "tool.failed":
 		emit(driver.ToolEnd(id.Str, data.Get("error.message").Str, true, nil))
+	case "execution.failed":
+		emit(providers.Event{Kind: providers.EventError, Text: data.Get("error.message").Str})
 	}
 	return strings.HasPrefix(kind, "execution.") && kind != "execution.started"
 }

@@ -2,7 +2,10 @@ package qwen
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -28,7 +31,18 @@ func (a *agent) TUI(request providers.Request) (providers.TUI, error) {
 	return tui, err
 }
 
+// isFinalError picks the failed requests that end a turn. Qwen records those that it tries
+// again in the same way, and those of its helpers, which lack the mark of a user's prompt.
+func isFinalError(request gjson.Result) bool {
+	return slices.Contains([]int64{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, request.Get("status_code").Int()) &&
+		strings.Contains(request.Get("prompt_id").Str, "########") && request.Get("subagent_name").Str == ""
+}
+
 func readChatLine(line gjson.Result, emit func(providers.Event)) (endsTurn bool) {
+	if request := line.Get("systemPayload.uiEvent"); isFinalError(request) {
+		emit(providers.Event{Kind: providers.EventError, Text: request.Get("error_message").Str})
+		return true
+	}
 	kind, parts := providers.EventPrompt, line.Get("message.parts")
 	if line.Get("type").Str == "assistant" {
 		kind = providers.EventMessage
