@@ -73,7 +73,7 @@ func ParseSize(text string) (Size, error) {
 // ParseDuration reads a duration that is longer than 0. A bare number is seconds.
 func ParseDuration(text string) (time.Duration, error) {
 	for _, unit := range []string{"", "s"} {
-		if duration, err := time.ParseDuration(text + unit); err == nil && duration > 0 {
+		if duration, err := time.ParseDuration(strings.ReplaceAll(text, " ", "") + unit); err == nil && duration > 0 {
 			return duration, nil
 		}
 	}
