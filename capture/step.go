@@ -1,11 +1,13 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/agentbatch/agentbatch/internal/spell"
 	"github.com/agentbatch/agentbatch/internal/terminal"
@@ -87,10 +89,16 @@ func require(holds bool, complaint string) error {
 	return errors.New(complaint)
 }
 
-func (p Prompt) check() error { return require(squeeze(string(p)) != "", "the prompt is empty") }
-func (w Wait) check() error   { return require(squeeze(string(w)) != "", "there is no text to wait for") }
-func (t Type) check() error   { return require(t != "", "there is no text to type") }
-func (p Pause) check() error  { return require(p > 0, "a pause must be longer than 0") }
+// An escape or a control key in a prompt could end the paste, and have the rest taken for keys.
+func (p Prompt) check() error {
+	isKey := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+	return cmp.Or(require(squeeze(string(p)) != "", "the prompt is empty"),
+		require(!strings.ContainsFunc(string(p), isKey), "the prompt holds a control character, which a terminal takes for a key"))
+}
+
+func (w Wait) check() error  { return require(squeeze(string(w)) != "", "there is no text to wait for") }
+func (t Type) check() error  { return require(t != "", "there is no text to type") }
+func (p Pause) check() error { return require(p > 0, "a pause must be longer than 0") }
 func (z Size) check() error {
 	return require(min(z.Columns, z.Rows) >= 2 && z.Columns <= 500 && z.Rows <= 200, "a size is from 2x2 to 500x200, and not "+z.String())
 }
