@@ -84,6 +84,9 @@ func Record(ctx context.Context, client *providers.Client, request providers.Req
 	if err := script.Check(); err != nil {
 		return nil, err
 	}
+	if script.PromptKey != "" && !slices.ContainsFunc(script.Steps, isPrompt) {
+		return nil, errors.New("there is a prompt key, and no prompt for it to send")
+	}
 	script.Size, script.Settle, script.PromptKey = cmp.Or(script.Size, DefaultSize), cmp.Or(script.Settle, DefaultSettle), cmp.Or(script.PromptKey, enter)
 
 	request.Prompt = ""
