@@ -204,6 +204,7 @@ func (s *session) finish() (*Recording, error) {
 	r.warnIf(s.film.thinned, "there were too many frames to keep them all")
 	r.warnIf(s.eventBytes > maxEventBytes, "the events end early, at their limit of %d MiB", maxEventBytes>>20)
 	r.warnIf(slices.ContainsFunc(r.Events, func(event providers.Event) bool { return event.Kind == providers.EventError }), "the agent reported an error, which is in the events")
+	r.warnIf(s.exited && !s.exit.Is(0), "the program ended by itself (%s)", s.exit.Status)
 	if s.launchErr != nil && s.exit.Status == "" {
 		return nil, s.launchErr
 	}
