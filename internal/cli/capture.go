@@ -153,7 +153,7 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 	f.script.Secrets = slices.Concat(resolver.Secrets, secret.InEnvironment(p.Environ))
 
 	captures := filepath.Join(".agentbatch", "captures")
-	dir := cmp.Or(f.out, filepath.Join(captures, name+time.Now().Format("-20060102-150405.000")))
+	dir := cmp.Or(f.out, filepath.Join(captures, name+time.Now().UTC().Format("-20060102-150405.000")))
 	if err := capture.CheckDir(dir); err != nil {
 		return err
 	}
@@ -164,7 +164,8 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 		return errors.New(secret.NewMasker(f.script.Secrets).Text(err.Error()))
 	}
 	defer client.Close()
-	if err := os.MkdirAll(dir, 0o700); err != nil { // before anything is paid for
+	_, missing := os.Stat(dir)
+	if err := makeWritable(dir); err != nil { // before anything is paid for
 		return err
 	}
 	if f.out == "" {
@@ -172,13 +173,26 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 	}
 	recording, failure := capture.Record(ctx, client, request, f.script)
 	if recording == nil {
-		os.Remove(dir) // only if it is empty
+		if missing != nil {
+			os.Remove(dir)
+		}
 		return failure
 	}
 	if err := recording.Save(dir); err != nil {
 		return &exitError{exitIncomplete, errors.Join(failure, err)}
 	}
 	return concludeCapture(ctx, p, dir, recording, failure)
+}
+
+func makeWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	probe, err := os.MkdirTemp(dir, "")
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	return os.Remove(probe)
 }
 
 func concludeCapture(ctx context.Context, p Process, dir string, recording *capture.Recording, failure error) error {
