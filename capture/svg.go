@@ -105,8 +105,11 @@ func drawSpan(out io.Writer, span Span) {
 		return
 	}
 	fmt.Fprintf(out, `<text x="%d" y="%d" textLength="%d"%s%s%s%s>%s</text>`, span.Column*cellWidth, baseline, span.Width*cellWidth, paint,
-		when(span.Bold, ` font-weight="bold"`), when(span.Italic, ` font-style="italic"`), when(lines != "", ` text-decoration="`+lines+`"`), escape(span.Text))
+		when(span.Bold, ` font-weight="bold"`), when(span.Italic, ` font-style="italic"`), when(lines != "", ` text-decoration="`+lines+`"`), escape(commonGlyphs.Replace(span.Text)))
 }
+
+// commonGlyphs stand in for Claude's marks, which few fonts have.
+var commonGlyphs = strings.NewReplacer("⏵", "▸", "⏺", "●")
 
 // box is a part of a cell, in pixels.
 type box struct{ x, y, width, height float64 }
@@ -115,6 +118,11 @@ var (
 	upperLeft, upperRight = box{0, 0, 4.5, 9}, box{4.5, 0, 4.5, 9}
 	lowerLeft, lowerRight = box{0, 9, 4.5, 9}, box{4.5, 9, 4.5, 9}
 	upper, lower          = box{0, 0, 9, 9}, box{0, 9, 9, 9}
+
+	// The arms of a rule, from the middle of the cell.
+	north, south, west, east                     = box{4, 0, 1, 9}, box{4, 8, 1, 10}, box{0, 8, 5, 1}, box{4, 8, 5, 1}
+	heavyNorth, heavySouth, heavyWest, heavyEast = box{3, 0, 3, 10}, box{3, 7, 3, 11}, box{0, 7, 6, 3}, box{3, 7, 6, 3}
+	across, upright                              = box{0, 8, 9, 1}, box{4, 0, 1, 18}
 )
 
 // shapes are the block characters that must meet their neighbours, which no font's do at every size.
@@ -122,7 +130,12 @@ var shapes = map[rune][]box{
 	'█': {{0, 0, 9, 18}}, '▀': {upper}, '▄': {lower}, '▌': {upperLeft, lowerLeft}, '▐': {upperRight, lowerRight},
 	'▘': {upperLeft}, '▝': {upperRight}, '▖': {lowerLeft}, '▗': {lowerRight}, '▚': {upperLeft, lowerRight}, '▞': {upperRight, lowerLeft},
 	'▛': {upper, lowerLeft}, '▜': {upper, lowerRight}, '▙': {upperLeft, lower}, '▟': {upperRight, lower},
-	'─': {{0, 8, 9, 1}}, '│': {{4, 0, 1, 18}}, '┃': {{3, 0, 3, 18}}, '╹': {{3, 0, 3, 9}},
+	'─': {across}, '│': {upright}, '┌': {south, east}, '┐': {south, west}, '└': {north, east}, '┘': {north, west},
+	'├': {upright, east}, '┤': {upright, west}, '┬': {across, south}, '┴': {across, north}, '┼': {across, upright},
+	'╭': {{4, 10, 1, 8}, {5, 9, 1, 1}, {6, 8, 3, 1}}, '╮': {{4, 10, 1, 8}, {3, 9, 1, 1}, {0, 8, 3, 1}},
+	'╰': {{4, 0, 1, 7}, {5, 7, 1, 1}, {6, 8, 3, 1}}, '╯': {{4, 0, 1, 7}, {3, 7, 1, 1}, {0, 8, 3, 1}},
+	'━': {{0, 7, 9, 3}}, '┃': {{3, 0, 3, 18}}, '╹': {{3, 0, 3, 9}},
+	'┏': {heavySouth, heavyEast}, '┓': {heavySouth, heavyWest}, '┗': {heavyNorth, heavyEast}, '┛': {heavyNorth, heavyWest},
 	'⎿': {{4, 0, 1, 14}, {4, 13, 5, 1}}, // few fonts have it
 }
 
