@@ -2,6 +2,7 @@ package contract
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,13 @@ func (m *machine) capturedEvents() (events []providers.Event) {
 }
 
 func TestCaptureStopsAtATurnThatFails(t *testing.T) {
-	forThese(t, capturedCLIs(), always(modelsim.Reply{Failure: modelsim.UnknownModel}), func(m *machine, agent agentCLI) {
+	forThese(t, capturedCLIs(), func(agent agentCLI, _ *modelsim.Request) modelsim.Reply {
+		failure := *modelsim.UnknownModel
+		if agent.Name == gemini.Name { // after a 404 it asks whether to keep trying
+			failure.Status = http.StatusBadRequest
+		}
+		return modelsim.Reply{Failure: &failure}
+	}, func(m *machine, agent agentCLI) {
 		_, code := m.agentbatch(nil, "capture", "--provider", agent.Name, "--out", m.Path("out"), "--timeout", "60s", "--prompt", "First", "--prompt", "Second")
 		equal(m, "the exit code", code, 3)
 		if events := m.capturedEvents(); len(events) != 2 || events[0].Text != "First" || events[1].Kind != providers.EventError || !strings.Contains(strings.ToLower(events[1].Text), "model") {
