@@ -61,6 +61,8 @@ func (s Script) Check() error {
 var (
 	ErrTimeout = errors.New("timed out")
 	ErrExited  = errors.New("the program ended")
+	// ErrTurnFailed has its reason in an event of the kind [providers.EventError].
+	ErrTurnFailed = errors.New("the agent's turn ended in an error")
 )
 
 // Failure is a script that did not reach its end.
@@ -81,6 +83,9 @@ func Record(ctx context.Context, client *providers.Client, request providers.Req
 	}
 	if err := script.Check(); err != nil {
 		return nil, err
+	}
+	if script.PromptKey != "" && !slices.ContainsFunc(script.Steps, isPrompt) {
+		return nil, errors.New("there is a prompt key, and no prompt for it to send")
 	}
 	script.Size, script.Settle, script.PromptKey = cmp.Or(script.Size, DefaultSize), cmp.Or(script.Settle, DefaultSettle), cmp.Or(script.PromptKey, enter)
 

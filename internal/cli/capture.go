@@ -51,7 +51,8 @@ in the order given, after PROMPT. The words after -- are more arguments for the
 --provider or, without one, any program to record.
 
 Exit codes: 0 the script reached its end, 1 it timed out, 2 bad input and nothing
-ran, 3 the program ended too early, 130 or 143 a signal stopped it.`,
+ran, 3 the program ended too early or the agent's turn ended in an error,
+129, 130 or 143 a signal stopped it.`,
 		Example: `  agentbatch capture --provider claude "What does this project do?"
   agentbatch capture --provider codex --type /status --key enter --stop-marker Model
   agentbatch capture --wait '>>>' --prompt '6 * 7' --stop-marker 42 -- python3`,
@@ -152,7 +153,7 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 	f.script.Secrets = slices.Concat(resolver.Secrets, secret.InEnvironment(p.Environ))
 
 	captures := filepath.Join(".agentbatch", "captures")
-	dir := cmp.Or(f.out, filepath.Join(captures, name+time.Now().Format("-20060102-150405.000")))
+	dir := cmp.Or(f.out, filepath.Join(captures, name+time.Now().UTC().Format("-20060102-150405.000")))
 	if err := capture.CheckDir(dir); err != nil {
 		return err
 	}
@@ -163,7 +164,8 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 		return errors.New(secret.NewMasker(f.script.Secrets).Text(err.Error()))
 	}
 	defer client.Close()
-	if err := os.MkdirAll(dir, 0o700); err != nil { // before anything is paid for
+	_, missing := os.Stat(dir)
+	if err := makeWritable(dir); err != nil { // before anything is paid for
 		return err
 	}
 	if f.out == "" {
@@ -171,13 +173,26 @@ func (f *captureFlags) record(ctx context.Context, p Process) error {
 	}
 	recording, failure := capture.Record(ctx, client, request, f.script)
 	if recording == nil {
-		os.Remove(dir) // only if it is empty
+		if missing != nil {
+			os.Remove(dir)
+		}
 		return failure
 	}
 	if err := recording.Save(dir); err != nil {
 		return &exitError{exitIncomplete, errors.Join(failure, err)}
 	}
 	return concludeCapture(ctx, p, dir, recording, failure)
+}
+
+func makeWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	probe, err := os.MkdirTemp(dir, "")
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	return os.Remove(probe)
 }
 
 func concludeCapture(ctx context.Context, p Process, dir string, recording *capture.Recording, failure error) error {
