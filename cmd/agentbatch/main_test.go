@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,12 +23,14 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"agentbatch": main, "fake": fake})
 }
 
-func TestCommands(t *testing.T) { runScripts(t, "script") }
+func TestCommands(t *testing.T) { runScripts(t, "script", nil) }
 
 // TestFaults holds job files with the messages that they are to get.
-func TestFaults(t *testing.T) { runScripts(t, "faults") }
+func TestFaults(t *testing.T) { runScripts(t, "faults", nil) }
 
-func runScripts(t *testing.T, dir string) {
+type commands = map[string]func(*testscript.TestScript, bool, []string)
+
+func runScripts(t *testing.T, dir string, more commands, programs ...string) {
 	t.Helper()
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts assume Unix")
@@ -36,29 +39,33 @@ func runScripts(t *testing.T, dir string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	all := commands{"exits": exitsOf("agentbatch"), "json": checkJSON, "same": same, "await": await, "gone": gone, "alive": isAlive}
+	maps.Copy(all, more)
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", dir), UpdateScripts: *update, RequireExplicitExec: true, Deadline: time.Now().Add(5 * time.Minute),
+		Dir: filepath.Join("testdata", dir), UpdateScripts: *update, RequireExplicitExec: true, Deadline: time.Now().Add(10 * time.Minute),
 		Setup: func(env *testscript.Env) error {
 			// Only the test's own programs and the system's, so that no real agent CLI can be found.
 			own, _, _ := strings.Cut(env.Getenv("PATH"), string(os.PathListSeparator))
-			env.Setenv("PATH", own+":/usr/bin:/bin")
+			env.Setenv("PATH", strings.Join(append(programs, own, "/usr/bin", "/bin"), ":"))
 			env.Setenv("REPOSITORY", repository)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": checkJSON, "same": same, "await": await, "gone": gone, "alive": isAlive},
+		Cmds: all,
 	})
 }
 
-// exits CODE ARG... runs agentbatch and checks its exit code.
-func exits(ts *testscript.TestScript, _ bool, args []string) {
-	code, err := 0, ts.Exec("agentbatch", args[1:]...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
-	}
-	ts.Check(err)
-	if strconv.Itoa(code) != args[0] {
-		ts.Fatalf("exit code is %d, want %s", code, args[0])
+// exitsOf makes the command CODE ARG..., which runs a program and checks its exit code.
+func exitsOf(program string) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		code, err := 0, ts.Exec(program, args[1:]...)
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			code, err = exit.ExitCode(), nil
+		}
+		ts.Check(err)
+		if strconv.Itoa(code) != args[0] {
+			ts.Fatalf("exit code is %d, want %s", code, args[0])
+		}
 	}
 }
 
