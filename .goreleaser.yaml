@@ -1,11 +1,17 @@
 version: 2
 builds:
-  - main: ./cmd/agentbatch
+  - &build
+    id: agentbatch
+    main: ./cmd/agentbatch
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: [-s -w]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
+  - <<: *build
+    id: agentbatch-temporal
+    main: ./cmd/agentbatch-temporal
+    binary: agentbatch-temporal
 archives:
   - formats: [tar.gz]
     format_overrides:

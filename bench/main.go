@@ -26,6 +26,8 @@ var works = []struct {
 	{"read", readers},
 	{"limit", limited},
 	{"workspace", workspaces},
+	{"isolation", isolations},
+	{"workers", workers},
 	{"claude", claude.measure},
 	{"codex", codex.measure},
 	{"opencode", opencode.measure},

@@ -141,3 +141,15 @@ func workspaces(l *lab) {
 		row("200 workspaces of 5,000 files, "+c[0], seconds(ours), fmt.Sprintf("`git clone` and `rm` %s: %.2fx its time", seconds(peer), ratio(ours, peer)), "1x", ours <= peer)
 	}
 }
+
+func isolations(l *lab) {
+	l.cases(500)
+	line := func(isolation string) string {
+		l.write(isolation+".yaml", "concurrency: 4\nproviders: {command: {command: [cat]}}\njobs: [{id: job, provider: command, isolation: "+isolation+", "+jsonJob+"}]")
+		return "agentbatch run " + isolation + ".yaml --out $(mktemp -d -p .)"
+	}
+	costs := l.medians(3, line("none"), line("sandbox"), line("screen"))
+	for i, name := range []string{"sandbox", "screen"} {
+		fmt.Printf("| 500 `command` trials under `isolation: %s` | %s | none %s | | |\n", name, seconds(costs[i+1].wall), seconds(costs[0].wall))
+	}
+}

@@ -51,7 +51,8 @@ func runScripts(t *testing.T, dir string, more commands, programs ...string) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: all,
+		Cmds:      all,
+		Condition: func(name string) (bool, error) { return name == "clis" && os.Getenv("AGENTBATCH_TEST_CLIS") != "", nil },
 	})
 }
 

@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/agentbatch/agentbatch/internal/modelsim"
+	"github.com/agentbatch/agentbatch/internal/verify"
 )
 
 // TestWorkers runs agentbatch-temporal against Temporal's own server. Each script has one to itself.
@@ -26,7 +29,8 @@ func TestWorkers(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	runScripts(t, "workers", commands{
-		"remote": exitsOf("agentbatch-temporal"), "temporal": startTemporal, "bucket": startBucket, "worker": startWorker, "signal": sendSignal, "until": until,
+		"remote": exitsOf("agentbatch-temporal"), "temporal": startTemporal, "bucket": startBucket, "worker": startWorker, "logins": logIn,
+		"signal": sendSignal, "until": until,
 	}, built, servers)
 }
 
@@ -99,6 +103,22 @@ func startWorker(ts *testscript.TestScript, _ bool, args []string) {
 		"agentbatch-temporal", "worker", "--name", name, "--pass-env=WORK,WORKER")
 	daemon(ts, name, append(argv, flags...)...)
 	awaitLog(ts, name, "ready")
+}
+
+// logins NAME installs the real CLIs, and logs that worker in to a model which says whether it was told to be brief.
+func logIn(ts *testscript.TestScript, _ bool, args []string) {
+	home := filepath.Join(ts.Getenv("WORK"), "machines", args[0])
+	ts.Check(os.MkdirAll(home, 0o700))
+	ts.Setenv("PATH", ts.Getenv("PATH")+":"+os.Getenv("AGENTBATCH_TEST_CLIS")+":"+os.Getenv("PATH"))
+	machine, err := verify.NewMachine(home, ts.Getenv("PATH"), func(r *modelsim.Request) modelsim.Reply {
+		return modelsim.Reply{Text: fmt.Sprint("Brief: ", strings.Contains(r.System, "Be brief"))}
+	})
+	ts.Check(err)
+	ts.Defer(machine.Close)
+	for _, profile := range verify.Profiles() {
+		profile.LogIn(machine)
+	}
+	ts.Check(machine.Err)
 }
 
 // signal KILL|TERM|HUP FILE sends it to the process whose id is in the file.

@@ -36,7 +36,7 @@ func printNextSteps(w io.Writer, overview *manifest.Overview, dir string, resume
 		}
 	}
 	if rerun != nil {
-		step("Rerun", rerun...)
+		printStep(w, "Rerun", rerun...)
 	}
 	if s := overview.Summary; resume != nil && s.Errored+s.Skipped+s.Pending > 0 {
 		printStep(w, "To go on", resume...)
@@ -74,12 +74,12 @@ func sameAgain(args []string, dir string) []string {
 }
 
 // rerunWords runs one trial and keeps its directory, in a run that --resume will not take for the latest.
-func rerunWords(s *suite.Suite, overview *manifest.Overview, dir string) []string {
+func (p Process) rerunWords(s *suite.Suite, overview *manifest.Overview, dir string) []string {
 	wrong := firstWrong(overview)
 	if wrong == nil {
 		return nil
 	}
-	words := []string{"run", s.Path, "--job", listItem(wrong.Job), "--case", listItem(wrong.Case), "--provider", listItem(wrong.Provider), "--repeat", "1", "--keep"}
+	words := []string{p.program(), "run", s.Path, "--job", listItem(wrong.Job), "--case", listItem(wrong.Case), "--provider", listItem(wrong.Provider), "--repeat", "1", "--keep"}
 	words = append(words, "--out", filepath.Join(dir, "rerun-"+time.Now().Format("150405")))
 	vars := s.Scopes[len(s.Scopes)-1].Vars
 	for _, name := range slices.Sorted(maps.Keys(vars)) {

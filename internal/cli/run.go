@@ -178,10 +178,10 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	case s == nil:
 		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, append([]string{remote}, resumeWords(outcome.Run.File, outcome.Dir)[1:]...), nil)
 	case options.Regrade:
-		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resumeWords(s.Path, outcome.Dir), rerunWords(s, outcome.Overview, outcome.Dir))
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resumeWords(s.Path, outcome.Dir), c.rerunWords(s, outcome.Overview, outcome.Dir))
 	default:
 		resume := append([]string{c.program()}, sameAgain(c.Args, outcome.Dir)...)
-		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resume, rerunWords(s, outcome.Overview, outcome.Dir))
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resume, c.rerunWords(s, outcome.Overview, outcome.Dir))
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)
