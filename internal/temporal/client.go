@@ -44,10 +44,12 @@ func (s *Settings) DeclareRun(flags *pflag.FlagSet) {
 
 // Client is a connection to Temporal and to the store.
 type Client struct {
-	temporal         client.Client
-	store            *store
-	namespace, queue string
-	lostAfter        time.Duration
+	temporal        client.Client
+	store           *store
+	namespace, stem string
+	// queue is the workflows' own, once [Client.findQueue] has set it.
+	queue     string
+	lostAfter time.Duration
 	// where names the server in messages.
 	where string
 }
@@ -71,7 +73,7 @@ func (s *Settings) Connect(ctx context.Context, storeAddress string) (cli.Connec
 	}
 	options.Logger = log.NewStructuredLogger(slog.New(zerolog.NewSlogHandler(logger)))
 
-	c := &Client{namespace: options.Namespace, queue: s.queue + "-" + protocol, lostAfter: s.lostAfter, where: fmt.Sprintf("Temporal at %s, namespace %s", options.HostPort, options.Namespace)}
+	c := &Client{namespace: options.Namespace, stem: s.queue + "-" + protocol, lostAfter: s.lostAfter, where: fmt.Sprintf("Temporal at %s, namespace %s", options.HostPort, options.Namespace)}
 	if c.temporal, err = client.DialContext(ctx, options); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.where, err)
 	}

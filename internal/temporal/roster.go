@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"gocloud.dev/blob"
@@ -24,32 +25,51 @@ const (
 	cardLife   = 3 * cardPeriod
 	// cardsKept is how long that of a worker which was killed stays.
 	cardsKept = time.Hour
+	idKey     = "workers/id"
 )
 
 func (c *Client) cardsPrefix() string {
-	return "workers/" + url.QueryEscape(c.namespace+"."+c.queue) + "/"
+	return "workers/" + url.QueryEscape(c.namespace+"."+c.stem) + "/"
 }
 
-// announce shows a worker's card until ctx is done.
-func (c *Client) announce(ctx context.Context, offer fleet.Offer) (withdrawn <-chan struct{}, err error) {
-	key := c.cardsPrefix() + url.Values{"crew": {offer.Crew}, "slots": {strconv.Itoa(offer.Slots)}, "name": {offer.Name}, "id": {rand.Text()[:8]}}.Encode()
-	show := func() error { return c.store.bucket.WriteAll(ctx, key, []byte("\n"), nil) }
-	if err := show(); err != nil {
-		return nil, fmt.Errorf("write to the store: %w", err)
+// findQueue names it after the store, whatever the address of that is here, so that a worker on another store gets no task.
+func (c *Client) findQueue(ctx context.Context) error {
+	id, err := c.store.bucket.ReadAll(ctx, idKey)
+	if err != nil {
+		return fmt.Errorf("read the store: %w", err)
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for ticks := time.Tick(cardPeriod); ctx.Err() == nil; {
-			select {
-			case <-ticks:
-				_ = show() // the next may succeed
-			case <-ctx.Done():
-			}
+	c.queue = c.stem + "-" + string(id)
+	return nil
+}
+
+// nameStore gives it an id unless it has one. Whether that has worked shows when the id is read.
+func (c *Client) nameStore(ctx context.Context, id string) {
+	if named, _ := c.store.bucket.Exists(ctx, idKey); !named {
+		_ = c.store.bucket.WriteAll(ctx, idKey, []byte(id), &blob.WriterOptions{IfNotExist: true})
+	}
+}
+
+// announce shows a worker's card until ctx is done. The error is for a store that is no longer the one it was.
+func (c *Client) announce(ctx context.Context, offer fleet.Offer, ready func()) error {
+	key := c.cardsPrefix() + url.Values{"crew": {offer.Crew}, "slots": {strconv.Itoa(offer.Slots)}, "name": {offer.Name}, "id": {rand.Text()[:8]}}.Encode()
+	if err := c.store.bucket.WriteAll(ctx, key, []byte("\n"), nil); err != nil {
+		return fmt.Errorf("write to the store: %w", err)
+	}
+	defer c.store.bucket.Delete(context.WithoutCancel(ctx), key) //nolint:errcheck // or else it grows old
+	ready()
+	own := strings.TrimPrefix(c.queue, c.stem+"-")
+	for ticks := time.Tick(cardPeriod); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
 		}
-		_ = c.store.bucket.Delete(context.WithoutCancel(ctx), key) // or else it grows old
-	}()
-	return done, nil
+		c.nameStore(ctx, own) // in case a bucket's rules have removed it
+		if id, err := c.store.bucket.ReadAll(ctx, idKey); err == nil && string(id) != own {
+			return errors.New("the store has been replaced; start the worker again")
+		}
+		_ = c.store.bucket.WriteAll(ctx, key, []byte("\n"), nil) // the next may succeed
+	}
 }
 
 // roster lists the crews by name. It goes by the store's own clock, as the newest card has it.

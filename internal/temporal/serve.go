@@ -1,9 +1,12 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,8 +40,14 @@ type server struct {
 
 // Serve implements [cli.Connection].
 func (c *Client) Serve(ctx, accepting context.Context, steps fleet.Worker, offer fleet.Offer) error {
-	s, fatal := &server{c, steps, offer.Name, ctx}, make(chan error, 3)
-	options := worker.Options{Identity: offer.Name, WorkerStopTimeout: unbounded, OnFatalError: func(err error) { fatal <- err }, DisableWorkflowWorker: true}
+	c.nameStore(ctx, strings.ToLower(rand.Text()[:8]))
+	if err := c.findQueue(ctx); err != nil {
+		return err
+	}
+	s := &server{c, steps, offer.Name, ctx}
+	accepting, fail := context.WithCancelCause(accepting)
+	defer fail(nil)
+	options := worker.Options{Identity: offer.Name, WorkerStopTimeout: unbounded, OnFatalError: fail, DisableWorkflowWorker: true}
 	questions := worker.New(c.temporal, questionsQueue(c.queue, offer.Crew), options)
 	questions.RegisterActivityWithOptions(steps.Inspect, activity.RegisterOptions{Name: inspectActivity})
 
@@ -61,19 +70,12 @@ func (c *Client) Serve(ctx, accepting context.Context, steps fleet.Worker, offer
 		}
 		defer w.Stop()
 	}
-	accepting, withdraw := context.WithCancel(accepting)
-	defer withdraw()
-	withdrawn, err := c.announce(accepting, offer)
-	if err != nil {
-		return err
+	err := c.announce(accepting, offer, func() {
+		zerolog.Ctx(ctx).Info().Str("name", offer.Name).Int("slots", offer.Slots).Str("task_queue", stepsQueue(c.queue, offer.Crew)).Msg("ready")
+	})
+	if cause := context.Cause(accepting); !errors.Is(cause, context.Canceled) {
+		return cmp.Or(err, cause)
 	}
-	zerolog.Ctx(ctx).Info().Str("name", offer.Name).Int("slots", offer.Slots).Str("task_queue", stepsQueue(c.queue, offer.Crew)).Msg("ready")
-	select {
-	case err = <-fatal:
-	case <-accepting.Done():
-	}
-	withdraw()
-	<-withdrawn
 	return err
 }
 

@@ -39,6 +39,9 @@ func (c *Client) Survey(ctx context.Context, outline manifest.Digest) ([]fleet.C
 			return nil, noWorker
 		}
 	}
+	if err := c.findQueue(ctx); err != nil {
+		return nil, err
+	}
 	zerolog.Ctx(ctx).Info().Msg("asking the workers")
 	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: c.queue, WorkflowExecutionTimeout: inspectTimeout + time.Minute}, surveyWorkflow, outline)
 	var crews packed[[]fleet.Crew]
