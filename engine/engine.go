@@ -70,7 +70,7 @@ func (e *SetupError) Unwrap() error { return e.Err }
 // cancelled, or on [manifest.Stop], the rest are recorded as skipped, and the manifest is still written.
 func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error) {
 	if past := options.Resume; past != nil && past.history.Handover.ID != "" {
-		return Attach(ctx, past, options)
+		return nil, &SetupError{fmt.Errorf("%s may still be running on workers; first use agentbatch-temporal attach, or stop", past.Dir())}
 	}
 	stage, err := newStage(ctx, s, options)
 	if err != nil {

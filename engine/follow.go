@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,9 +24,6 @@ const fetchAtOnce = 32
 // Attach goes on recording a run that workers have been given, until it ends. It needs no job file.
 // When ctx is cancelled the run is stopped, unless the cause is the fleet's for leaving.
 func Attach(ctx context.Context, past *Past, options Options) (*Outcome, error) {
-	if options.Fleet == nil {
-		return nil, &SetupError{fmt.Errorf("%s may still be running on workers; attach to it or stop it with agentbatch-temporal first", past.Dir())}
-	}
 	if err := past.journal.Mend(); err != nil {
 		return nil, &SetupError{err}
 	}
@@ -37,7 +36,7 @@ func Attach(ctx context.Context, past *Past, options Options) (*Outcome, error) 
 	return b.follow(ctx, past)
 }
 
-// Disown gives up work that its fleet does not know, so that the run can be resumed.
+// Disown gives up what the workers have of a run, so that it can be resumed.
 func (p *Past) Disown() error { return p.journal.HandOver(manifest.Handover{}) }
 
 // follower writes the workers' log into the journal.
@@ -122,14 +121,40 @@ func (f *follower) fetch(a *arrival) error {
 	if a.result, err = fleet.Get[manifest.Result](f.shared, a.Result); err != nil || a.Kind != fleet.Recorded {
 		return err
 	}
-	for _, object := range a.result.Objects() {
-		if content, err := f.store.Open(object); err == nil {
-			content.Close()
-		} else if err := manifest.Copy(f.store, f.shared, object); err != nil {
-			return err
-		}
+	// A worker knows its own secrets, and not ours, which a workspace or a case may hold.
+	mask(f.masker, a.result)
+	patch := a.result.Patch
+	err = f.bring(&a.result.Patch, f.masker.Text)
+	a.result.Masked = a.result.Masked || a.result.Patch != patch
+	for i := range a.result.Attempts {
+		err = errors.Join(err, f.bring(&a.result.Attempts[i].Transcript, f.masker.JSON))
 	}
-	return nil
+	return err
+}
+
+// bring copies an object into the run, unless it is there, and masks each line.
+func (f *follower) bring(object *manifest.Digest, masked func(string) string) error {
+	if *object == "" {
+		return nil
+	} else if content, err := f.store.Open(*object); err == nil {
+		return content.Close()
+	}
+	content, err := f.shared.Open(*object)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	*object, err = fleet.PutWritten(f.store, func(w io.Writer) error {
+		for lines := bufio.NewReader(content); ; {
+			line, err := lines.ReadString('\n')
+			if _, failed := io.WriteString(w, masked(line)); failed != nil || errors.Is(err, io.EOF) {
+				return failed
+			} else if err != nil {
+				return err
+			}
+		}
+	})
+	return err
 }
 
 func (f *follower) write(ctx context.Context, a arrival) (err error) {

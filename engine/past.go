@@ -62,8 +62,8 @@ func noPast() *Past { return &Past{history: &manifest.History{}} }
 // Dir returns the run directory.
 func (p *Past) Dir() string { return p.journal.Dir }
 
-// Store returns the address of the workers' store, if they may still be at the run.
-func (p *Past) Store() string { return p.history.Handover.Store }
+// Fleet returns the flags that reach its workers, if they may still be at the run.
+func (p *Past) Fleet() map[string]string { return p.history.Handover.Flags }
 
 // Close lets go of the run.
 func (p *Past) Close() error { return p.journal.Close() }

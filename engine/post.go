@@ -64,6 +64,9 @@ func (p *post) setUp(ctx context.Context, digest manifest.Digest) error {
 		worker: p.host.Name, store: p.host.Store, runDir: dir, hidden: []string{dir},
 		root: workspace.Root{Environ: p.host.Environ, SuiteDir: suiteDir, OpenArchive: func(name string) (io.ReadCloser, error) { return p.host.Store.Open(manifest.Digest(name)) }},
 	}
+	for _, path := range outline.Hidden {
+		b.hidden = append(b.hidden, p.mirror.Local(path))
+	}
 	b.agents = p.cast(context.WithoutCancel(ctx), outline.Arms) // every later step has what this finds
 	p.bench = b
 	return nil

@@ -5,11 +5,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
 
 	"github.com/agentbatch/agentbatch/engine/manifest"
+	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/fleet"
 	"github.com/agentbatch/agentbatch/internal/secret"
 	"github.com/agentbatch/agentbatch/providers"
@@ -29,8 +33,12 @@ func absentAgents(environ []string) *agents {
 
 // survey asks the workers, in place of this machine, whether each arm can run.
 func (s *stage) survey(ctx context.Context) (err error) {
-	store, _ := s.Fleet.Store()
-	shipper := &fleet.Shipper{Store: store, Suite: s.suite, Root: &s.root, Extra: s.Ship}
+	store, storeDir := s.Fleet.Store()
+	shipper := &fleet.Shipper{Store: store, Suite: s.suite, Root: &s.root, Extra: s.Ship, Without: realPaths(storeDir)}
+	s.root.Hidden = maps.Clone(s.root.Hidden)
+	for _, path := range shipper.Without {
+		s.root.Hidden[path] = true
+	}
 	shipper.Shipment.Arms = s.arms
 	s.agents, s.submission = absentAgents(s.environ()), &submission{shipper: shipper}
 	roles := rolesOf(s.suite)
@@ -41,14 +49,14 @@ func (s *stage) survey(ctx context.Context) (err error) {
 		return fmt.Errorf("a run on workers has at most %d pairs of job and provider, and a concurrency of %d", fleet.MaxArms, fleet.MaxConcurrency)
 	}
 
-	outline := fleet.Outline{Nonce: rand.Text(), SuiteDir: s.suite.Dir, Keep: s.Keep, Judges: s.judges}
+	outline := fleet.Outline{Nonce: rand.Text(), SuiteDir: s.suite.Dir, Hidden: hiddenOnWorkers(s.suite), Keep: s.Keep, Judges: s.judges}
 	for _, role := range roles {
 		if name, _, _ := strings.Cut(role.sample.Provider, ":"); name == providers.Auto {
 			return errors.New(`provider "auto" may be another CLI on each worker; name one`)
 		} else if err := fleet.Unfit(role.sample.Request); err != nil {
 			return fmt.Errorf("job %s: %w", role.sample.Job, err)
 		}
-		sample, err := shipper.Sample(role.sample)
+		sample, err := shipper.Sample(ctx, role.sample)
 		if err != nil {
 			return err
 		}
@@ -63,6 +71,18 @@ func (s *stage) survey(ctx context.Context) (err error) {
 	return err
 }
 
+// hiddenOnWorkers names the suite's hidden files as they are shipped, which is with any link in the path of its directory.
+func hiddenOnWorkers(s *suite.Suite) []string {
+	paths := slices.Sorted(maps.Keys(s.Hidden))
+	for _, dir := range realPaths(s.Dir) {
+		for i, path := range paths {
+			name, _ := filepath.Rel(dir, path)
+			paths[i] = filepath.Join(s.Dir, name)
+		}
+	}
+	return paths
+}
+
 // hear takes in what the crews say of an arm. One that serves it is enough.
 func (b *boundArm) hear(ctx context.Context, crews []fleet.Crew, arm int, role role) {
 	var refusals []string
@@ -75,7 +95,7 @@ func (b *boundArm) hear(ctx context.Context, crews []fleet.Crew, arm int, role r
 		}
 	}
 	if len(refusals) == len(crews) {
-		b.problem = errors.New("no worker serves it:\n" + strings.Join(refusals, "\n"))
+		b.problem = errors.New("no worker serves it: " + strings.Join(refusals, "; "))
 	} else if len(refusals) > 0 {
 		zerolog.Ctx(ctx).Info().Str("job", role.sample.Job).Str("provider", role.sample.Provider).Strs("not_on", refusals).Msg("only some workers serve it")
 	}
@@ -83,7 +103,7 @@ func (b *boundArm) hear(ctx context.Context, crews []fleet.Crew, arm int, role r
 
 // submit ships what is to be run, and hands the schedule over.
 func (r *run) submit(ctx context.Context, run manifest.Run) error {
-	store, address := r.Fleet.Store()
+	store, _ := r.Fleet.Store()
 	shipment, err := r.ship(ctx, store)
 	if err != nil {
 		return fmt.Errorf("put the trials in the store: %w", err)
@@ -93,7 +113,7 @@ func (r *run) submit(ctx context.Context, run manifest.Run) error {
 		work.Enlist(crew)
 		zerolog.Ctx(ctx).Info().Strs("workers", crew.Workers).Int("slots", crew.Slots).Msg("found")
 	}
-	handover := manifest.Handover{ID: fmt.Sprint(run.ID, "-", strings.ToLower(rand.Text()[:8])), Store: address, Trials: shipment}
+	handover := manifest.Handover{ID: fmt.Sprint(run.ID, "-", strings.ToLower(rand.Text()[:8])), Flags: r.Fleet.Flags(), Trials: shipment}
 	if err := r.past.journal.HandOver(handover); err != nil {
 		return err
 	}

@@ -144,5 +144,5 @@ func (p *post) takeKept(t task) (manifest.Digest, error) {
 		return "", nil
 	}
 	defer reaper.RemoveAll(dir) //nolint:errcheck // or else with the post
-	return fleet.PutWritten(p.store, func(w io.Writer) error { return workspace.Pack(w, dir, []string{"."}, workspace.WithLinks) })
+	return fleet.PutWritten(p.store, func(w io.Writer) error { return workspace.Pack(w, dir, ".", workspace.WithLinks) })
 }

@@ -32,8 +32,8 @@ func SuiteFiles(suiteDir string, words ...string) (paths []string) {
 	return paths
 }
 
-// Beside returns a script with those of its kind in its directory, which it may import.
-func Beside(script string) []string {
+// beside returns a script with those of its kind in its directory, which it may import.
+func beside(script string) []string {
 	const most = 200
 	paths := []string{script}
 	entries, _ := os.ReadDir(filepath.Dir(script))
@@ -48,13 +48,18 @@ func Beside(script string) []string {
 // mounts are what a command is shown of the suite's directory when it is confined.
 func (c Command) mounts(place Place) (mounts []providers.Mount) {
 	for _, script := range slices.DeleteFunc(SuiteFiles(place.suiteDir(), c.words()...), func(path string) bool { return !IsScript(path) }) {
-		for _, path := range Beside(script) {
+		for _, path := range beside(script) {
 			if !strings.HasPrefix(path, place.Dir+string(filepath.Separator)) || path == script {
 				mounts = append(mounts, providers.Mount{Path: path})
 			}
 		}
 	}
 	return mounts
+}
+
+// UsesSuiteDir reports whether the command names it.
+func (c Command) UsesSuiteDir() bool {
+	return strings.Contains(strings.Join(c.words(), " "), "AGENTBATCH_SUITE_DIR")
 }
 
 func (c Command) words() []string { return append([]string{c.Shell}, c.Argv...) }

@@ -76,9 +76,9 @@ type Pause struct {
 type Handover struct {
 	// ID names the work to whoever schedules it.
 	ID string `json:"id"`
-	// Store is the address of the one that the workers share, and Trials what they were given in it.
-	Store  string `json:"store"`
-	Trials Digest `json:"trials"`
+	// Flags say where that is, and the store that the workers share. Trials is what they were given in it.
+	Flags  map[string]string `json:"flags"`
+	Trials Digest            `json:"trials"`
 }
 
 // Kept gives an earlier invocation's result a place in the latest plan.

@@ -158,15 +158,6 @@ type Check struct {
 	Usage *providers.Usage `json:"usage,omitempty"`
 }
 
-// Objects lists what the result has in the run's store.
-func (r *Result) Objects() []Digest {
-	objects := []Digest{r.Patch}
-	for _, attempt := range r.Attempts {
-		objects = append(objects, attempt.Transcript)
-	}
-	return slices.DeleteFunc(objects, func(digest Digest) bool { return digest == "" })
-}
-
 // HasAnswer reports whether there is an answer to grade.
 func (r *Result) HasAnswer() bool {
 	return r.Text != nil && (r.Reason == nil || isAboutTheAnswer(r.Reason.Kind))

@@ -22,6 +22,8 @@ type View struct {
 	Live bool
 	// OnWorkers says that it has been handed to workers, and that its end has not been recorded.
 	OnWorkers bool
+	// Fleet has the flags that reach the workers of its last invocation, if that had any.
+	Fleet map[string]string
 
 	journal *os.File
 	spans   []Span
@@ -47,7 +49,7 @@ func Open(dir string) (*View, error) {
 	}
 	plan, open := *f.plan, f.endedAt == nil
 	plan.Arms = f.planned
-	return &View{f.overview(), dir, &f.progress, live && open, f.handover.ID != "" && open, journal, f.spans, plan}, nil
+	return &View{f.overview(), dir, &f.progress, live && open, f.handover.ID != "" && open, f.handover.Flags, journal, f.spans, plan}, nil
 }
 
 func isLocked(dir string) bool {

@@ -42,6 +42,7 @@ type Connection interface {
 // link is a backend with the flags that go with it.
 type link struct {
 	Backend
+	flags *pflag.FlagSet
 	store string
 	ship  []string
 }
@@ -49,7 +50,7 @@ type link struct {
 // MainWith is [Main] for the program that runs suites on workers.
 func MainWith(ctx context.Context, p Process, backend Backend) int {
 	p = p.inBackground()
-	p.link = &link{Backend: backend}
+	p.link = &link{Backend: backend, flags: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	root := &cobra.Command{
 		Use:   remote,
 		Short: "Run a job file on many machines, through Temporal",
@@ -59,11 +60,12 @@ same as that of a local run, so read it with agentbatch.`,
   agentbatch-temporal run suite.yaml --store s3://bucket --concurrency 64`,
 	}
 	p = p.setUp(root)
-	root.PersistentFlags().StringVar(&p.link.store, "store", "", "the `URL` of the store that all share: a directory, or s3://BUCKET (default $AGENTBATCH_STORE)")
-	backend.Declare(root.PersistentFlags())
+	p.link.flags.StringVar(&p.link.store, "store", "", "the `URL` of the store that all share: a directory, or s3://BUCKET (default $AGENTBATCH_STORE)")
+	backend.Declare(p.link.flags)
+	root.PersistentFlags().AddFlagSet(p.link.flags)
 	run := newRunCommand(p)
 	run.Example = "  agentbatch-temporal run suite.yaml --store s3://bucket --concurrency 64 --detach"
-	run.Flags().StringArrayVar(&p.link.ship, "ship", nil, "also give the workers this file or directory `path`, which the job file does not name")
+	run.Flags().StringArrayVar(&p.link.ship, "ship", nil, "give the workers this `path`, in place of the whole directory of each script that a job runs")
 	backend.DeclareRun(run.Flags())
 	root.AddCommand(run, newWorkerCommand(p), newAttachCommand(p), newStopCommand(p))
 	return p.execute(ctx, root)
@@ -76,13 +78,33 @@ func (p Process) program() string {
 	return local
 }
 
-// connect takes the store from the flag, or else from the run, or else from the environment.
-func (p Process) connect(ctx context.Context, past *engine.Past) (Connection, error) {
-	store := p.link.store
-	if store == "" && past != nil {
-		store = past.Store()
+// again returns the flags that another run would need, to be like this one.
+func (l *link) again() (words []string) {
+	if l == nil {
+		return nil
 	}
-	if store = cmp.Or(store, providers.Env{Inherited: p.Environ}.Get("AGENTBATCH_STORE")); store == "" {
+	l.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			words = append(words, "--"+flag.Name, flag.Value.String())
+		}
+	})
+	for _, path := range l.ship {
+		words = append(words, "--ship", path)
+	}
+	return words
+}
+
+// connect takes each setting from its flag, or else from the run, or else from the environment.
+func (p Process) connect(ctx context.Context, past *engine.Past) (Connection, error) {
+	if past != nil {
+		for name, value := range past.Fleet() {
+			if !p.link.flags.Changed(name) {
+				_ = p.link.flags.Set(name, value) // all are text
+			}
+		}
+	}
+	store := cmp.Or(p.link.store, providers.Env{Inherited: p.Environ}.Get("AGENTBATCH_STORE"))
+	if store == "" {
 		return nil, errors.New("--store: name the store that the submitter and the workers share: a directory, or s3://BUCKET")
 	}
 	return p.link.Connect(ctx, store)
@@ -126,7 +148,9 @@ it to its end. RUN is the latest by default. The exit codes are those of run.`,
 			if err != nil {
 				return err
 			}
-			if view.Close(); !view.OnWorkers && !view.Live {
+			if view.Close(); view.Live {
+				return fmt.Errorf("%s still has its submitter; watch it with agentbatch status", view.Dir)
+			} else if !view.OnWorkers {
 				printStatus(p, view)
 				return verdictOn(view.Overview)
 			}
@@ -162,14 +186,27 @@ func (p Process) stopWorkers(ctx context.Context, dir string) error {
 	}
 	past, options, release, err := p.reattach(ctx, dir)
 	if err != nil {
-		return err
+		return withWayOut(err)
 	}
 	defer release()
 	stopped, stop := context.WithCancelCause(ctx)
 	stop(manifest.ErrStopped)
-	if _, err = engine.Attach(stopped, past, options); errors.Is(err, fleet.ErrUnknown) {
-		fmt.Fprintln(p.Stderr, "The workers' part of the run is gone, so it is given up:", err)
-		return past.Disown()
+	_, err = engine.Attach(stopped, past, options)
+	return withWayOut(err)
+}
+
+// withWayOut is for an error in reaching the workers' part of a run.
+func withWayOut(err error) error {
+	if err == nil {
+		return nil
 	}
-	return err
+	return fmt.Errorf("%w\nif the workers' part is lost for good, give it up with stop --abandon, and go on with run --resume", err)
+}
+
+func abandon(dir string) error {
+	past, err := engine.Reopen(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(past.Disown(), past.Close())
 }

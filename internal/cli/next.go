@@ -61,6 +61,16 @@ func resumeWords(jobFile, dir string) []string {
 	return []string{local, "run", jobFile, "--resume", "--out", dir}
 }
 
+// resumeWordsOf goes on with a run where its last invocation ran.
+func resumeWordsOf(view *manifest.View) []string {
+	words := resumeWords(view.Run.File, view.Dir)
+	for _, name := range slices.Sorted(maps.Keys(view.Fleet)) {
+		words = append(words, "--"+name, view.Fleet[name])
+		words[0] = remote
+	}
+	return words
+}
+
 // sameAgain returns the arguments of a run with those that resume it.
 func sameAgain(args []string, dir string) []string {
 	words := slices.Clone(args)
@@ -85,7 +95,7 @@ func (p Process) rerunWords(s *suite.Suite, overview *manifest.Overview, dir str
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		words = append(words, "--var", name+"="+vars[name])
 	}
-	return words
+	return append(words, p.link.again()...)
 }
 
 // listItem quotes a name for a flag that takes a list with commas.

@@ -168,15 +168,21 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 		}
 	}
 
-	outcome, err := engine.Run(ctx, s, options)
+	var outcome *engine.Outcome
+	var err error
+	if s == nil {
+		outcome, err = engine.Attach(ctx, options.Resume, options)
+	} else {
+		outcome, err = engine.Run(ctx, s, options)
+	}
 	switch progress.end(); {
 	case errors.Is(err, fleet.ErrLeaving):
 		printStep(c.prose(), "To go on", remote, "attach", outcome.Dir)
 	case errors.Is(err, fleet.ErrUnknown):
-		err = fmt.Errorf("%w\nif that is the right server, give the workers' part up with %s stop, and then go on with run --resume", err, remote)
+		err = withWayOut(err)
 	case err != nil:
 	case s == nil:
-		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, append([]string{remote}, resumeWords(outcome.Run.File, outcome.Dir)[1:]...), nil)
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, slices.Concat([]string{remote}, resumeWords(outcome.Run.File, outcome.Dir)[1:], c.link.again()), nil)
 	case options.Regrade:
 		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resumeWords(s.Path, outcome.Dir), c.rerunWords(s, outcome.Overview, outcome.Dir))
 	default:

@@ -42,7 +42,7 @@ RUN is a run directory, the latest by default.`,
 
 func printStatus(p Process, view *manifest.View) {
 	report.Status(p.Stdout, view, time.Now(), p.styleOf(p.Stdout))
-	resume := resumeWords(view.Run.File, view.Dir)
+	resume := resumeWordsOf(view)
 	if view.Live {
 		resume = nil
 		fmt.Fprintln(p.Stdout)

@@ -10,7 +10,8 @@ import (
 )
 
 func newStopCommand(p Process) *cobra.Command {
-	return &cobra.Command{
+	var abandoning bool
+	cmd := &cobra.Command{
 		Use:   "stop [RUN]",
 		Short: "Stop a run, so that it can be resumed",
 		Long: `Stop a run that is detached, or in another terminal, and wait until its agents
@@ -30,7 +31,12 @@ have ended and its manifest is written. RUN is a run directory, the latest by de
 			view, err := manifest.Open(dir)
 			if err == nil && view.OnWorkers {
 				view.Close()
-				if wasLive, err = true, p.stopWorkers(cmd.Context(), view.Dir); err == nil {
+				if wasLive = true; abandoning {
+					err = abandon(view.Dir)
+				} else {
+					err = p.stopWorkers(cmd.Context(), view.Dir)
+				}
+				if err == nil {
 					view, err = manifest.Open(dir)
 				}
 			}
@@ -45,4 +51,8 @@ have ended and its manifest is written. RUN is a run directory, the latest by de
 			return nil
 		},
 	}
+	if p.link != nil {
+		cmd.Flags().BoolVar(&abandoning, "abandon", false, "give up what the workers have of a run with no submitter, and tell them nothing")
+	}
+	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -134,8 +135,20 @@ func (f *workerFlags) worker(ctx context.Context, p Process) (*engine.Worker, fl
 		return nil, fleet.Offer{}, err
 	}
 	secrets := w.Terms.SecretsIn(w.Environ)
-	crew := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", versions, w.Logins, w.Terms, secrets, slices.Sorted(slices.Values(f.passed)))))
+	crew := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q", versions, programsOn(providers.Env{Inherited: w.Environ}.Get("PATH")), w.Logins, w.Terms, secrets, slices.Sorted(slices.Values(f.passed)))))
 	return w, fleet.Offer{Name: w.Name, Crew: crew, Slots: f.slots}, nil
+}
+
+// programsOn names those on a PATH, since a worker that lacks one cannot stand in for one that has it.
+func programsOn(searchPath string) (names []string) {
+	for _, dir := range filepath.SplitList(searchPath) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (f *workerFlags) passes(name string, can providers.Capabilities) bool {

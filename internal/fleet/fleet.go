@@ -26,8 +26,10 @@ var (
 
 // Fleet is the workers, as a submitter sees them.
 type Fleet interface {
-	// Store returns the one that they share, and its address.
-	Store() (manifest.Store, string)
+	// Store returns the one that they share, and its directory if it is one.
+	Store() (store manifest.Store, dir string)
+	// Flags are those that reach it, by name.
+	Flags() map[string]string
 	// Survey has each crew say which arms of an outline it serves.
 	Survey(ctx context.Context, outline manifest.Digest) ([]Crew, error)
 	Start(ctx context.Context, id string, work Work) error

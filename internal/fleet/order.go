@@ -27,7 +27,9 @@ type Outline struct {
 	// Nonce has the workers look afresh at each invocation.
 	Nonce    string
 	SuiteDir string
-	Keep     suite.Keep
+	// Hidden are the paths that no confined command may see, even inside a mount.
+	Hidden []string
+	Keep   suite.Keep
 	// Arms has the suite's, and then as many as there are Judges.
 	Arms   []Arm
 	Judges int

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,15 +41,19 @@ type Shipper struct {
 	Store manifest.Store
 	Suite *suite.Suite
 	Root  *workspace.Root
-	// Extra are more paths that every trial gets.
+	// Extra are more paths that every trial gets. With none, a program gets the whole directory that it is in.
 	Extra []string
+	// Without are paths that no archive has.
+	Without []string
 	// Shipment is complete after [Shipper.Flush].
 	Shipment Shipment
 
-	files   map[string]manifest.Digest
-	sources map[workspace.Source]manifest.Digest
-	schemas map[*schema.Schema]manifest.Digest
-	page    bytes.Buffer
+	files map[string]manifest.Digest
+	// shareable holds the directories that have been looked over.
+	shareable map[string]manifest.Digest
+	sources   map[workspace.Source]manifest.Digest
+	schemas   map[*schema.Schema]manifest.Digest
+	page      bytes.Buffer
 }
 
 // once remembers what has been stored.
@@ -67,14 +72,14 @@ func once[K comparable](stored *map[K]manifest.Digest, key K, put func() (manife
 }
 
 // Sample returns the order for an arm's first trial, without its workspace.
-func (s *Shipper) Sample(trial suite.Trial) (Order, error) {
-	return s.order(Task{Trial: trial}, s.Extra...)
+func (s *Shipper) Sample(ctx context.Context, trial suite.Trial) (Order, error) {
+	return s.order(ctx, Task{Trial: trial}, s.Extra...)
 }
 
 // Add ships a task. Ordinals must ascend.
 func (s *Shipper) Add(ctx context.Context, ordinal int, task Task, source workspace.Source) error {
 	task.Trial.Agent, task.Trial.Request.MCPServers = suite.Agent{}, nil // they are in the outline
-	order, err := s.order(task)
+	order, err := s.order(ctx, task)
 	if err != nil {
 		return err
 	}
@@ -105,12 +110,24 @@ func (s *Shipper) Flush() (err error) {
 	return err
 }
 
-func (s *Shipper) order(task Task, extra ...string) (Order, error) {
+func (s *Shipper) order(ctx context.Context, task Task, extra ...string) (Order, error) {
 	order := Order{Task: task, Files: map[string]manifest.Digest{}}
-	for _, path := range append(s.filesOf(&order.Trial), extra...) {
+	if w := &order.Trial.Workspace; w.Git != "" { // its URL may hold a token
+		w.Git = "the archive"
+	}
+	paths, homes := s.filesOf(&order.Trial)
+	if len(s.Extra) == 0 {
+		for _, dir := range homes {
+			if _, err := once(&s.shareable, dir, func() (manifest.Digest, error) { return "", s.Root.Unshared(ctx, dir, s.Without...) }); err != nil {
+				return order, fmt.Errorf("job %s may use any file of %s, but %w; say what the workers get with --ship, once for each file or directory", task.Trial.Job, dir, err)
+			}
+		}
+		extra = homes
+	}
+	for _, path := range append(paths, extra...) {
 		digest, err := once(&s.files, path, func() (manifest.Digest, error) { return s.pack(path) })
 		if err != nil {
-			return order, err
+			return order, fmt.Errorf("job %s: %w", task.Trial.Job, err)
 		} else if digest != "" {
 			order.Files[path] = digest
 		}
@@ -130,42 +147,48 @@ func (s *Shipper) order(task Task, extra ...string) (Order, error) {
 	return order, nil
 }
 
-// filesOf lists all of this machine's that a trial names.
-func (s *Shipper) filesOf(trial *suite.Trial) (paths []string) {
+// filesOf lists all of this machine's that a trial names, and the directories in which its programs may look for more.
+func (s *Shipper) filesOf(trial *suite.Trial) (paths, homes []string) {
 	for _, path := range pathsOf(trial) {
 		paths = append(paths, *path)
 	}
 	for _, word := range wordsOf(trial) {
 		name, inSuite := tempdir.Below(s.Suite.Dir, *word)
-		if inSuite || s.Suite.Inputs[filepath.ToSlash(name)] != "" {
-			paths = append(paths, *word)
+		if !inSuite && s.Suite.Inputs[filepath.ToSlash(name)] == "" {
+			continue
+		}
+		if paths = append(paths, *word); isProgram(*word) && inSuite {
+			homes = append(homes, s.Suite.Dir)
+		} else if isProgram(*word) {
+			homes = append(homes, filepath.Dir(*word))
 		}
 	}
-	for _, server := range trial.Request.MCPServers {
-		if server.Dir != "" {
-			paths = append(paths, server.Dir)
+	for _, name := range slices.Sorted(maps.Keys(trial.Request.MCPServers)) {
+		if dir := trial.Request.MCPServers[name].Dir; dir != "" {
+			homes = append(homes, dir)
 		}
 	}
 	for _, command := range commandsOf(*trial) {
-		paths = append(paths, check.SuiteFiles(s.Suite.Dir, append([]string{command.Shell}, command.Argv...)...)...)
+		if command.UsesSuiteDir() {
+			paths, homes = append(paths, check.SuiteFiles(s.Suite.Dir, append([]string{command.Shell}, command.Argv...)...)...), append(homes, s.Suite.Dir)
+		}
 	}
-	return paths
+	return paths, homes
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && (check.IsScript(path) || info.Mode()&0o100 != 0)
 }
 
 // pack gives no digest for a path that is not there, such as that of an output.
 func (s *Shipper) pack(path string) (manifest.Digest, error) {
-	info, _ := os.Stat(path)
-	if info == nil {
+	if info, _ := os.Stat(path); info == nil {
 		return "", nil
 	}
-	names := []string{path}
-	if check.IsScript(path) && !info.IsDir() {
-		names = check.Beside(path)
-	}
-	for i, name := range names {
-		names[i] = filepath.Base(name)
-	}
-	return PutWritten(s.Store, func(w io.Writer) error { return workspace.Pack(w, filepath.Dir(path), names, workspace.NoLinks) })
+	return PutWritten(s.Store, func(w io.Writer) error {
+		return workspace.Pack(w, path, filepath.Base(path), workspace.NoLinks, s.Without...)
+	})
 }
 
 // commandsOf returns those that run in the trial's directory, under its isolation.

@@ -115,6 +115,7 @@ func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
 	case measured:
 		s.heard(trial)
 		account.answered(trial)
+		s.clearPlace(trial)
 		queue.Streak, s.Arms[trial.Arm].Streak = Streak{}, Streak{}
 		s.passOn(trial, outcome.Judge)
 	case outcome.Kind == providers.KindCancelled:
@@ -122,7 +123,7 @@ func (s *Scheduler) ended(now time.Time, trial Trial, outcome Outcome) {
 	case !s.triesAgain(now, &trial, outcome):
 		// A limit that is being waited out says nothing against the provider.
 		if s.act(Close, trial, Reason{}); !outcome.Kind.IsLimit() || !now.Before(account.LimitedSince.Add(s.Arms[trial.Arm].MaxWait)) {
-			s.count(trial, outcome)
+			s.count(now, trial, outcome)
 		}
 	case s.Stopped != nil:
 		s.giveUp(trial, *s.Stopped)
@@ -190,8 +191,9 @@ func (s *Scheduler) triesAgain(now time.Time, trial *Trial, outcome Outcome) boo
 }
 
 // count stops an arm, or a whole provider, that has the same error again and again.
-func (s *Scheduler) count(trial Trial, outcome Outcome) {
-	if outcome.Known { // or a few bad rows would stop every resume at the same place
+func (s *Scheduler) count(now time.Time, trial Trial, outcome Outcome) {
+	// Without the first, a few bad rows would stop every resume at the same place.
+	if outcome.Known || s.blamesPlace(now, trial) {
 		return
 	}
 	queue, arm := &s.Queues[trial.Queue], &s.Arms[trial.Arm]

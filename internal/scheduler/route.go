@@ -18,6 +18,9 @@ type Route struct {
 	Pools []int
 	// Suspect says that its login was refused, and that nothing has been answered since.
 	Suspect, Down bool
+	// Errors counts those in a row that no other route has had. They hold it back until NotBefore.
+	Errors    int
+	NotBefore time.Time
 }
 
 // Demand is what a queue's trials need of a place.
@@ -98,7 +101,7 @@ func (s *Scheduler) haveRoom(pools []int, now time.Time) bool {
 func (s *Scheduler) freeRoute(queue *Queue, now time.Time) (index int, found bool) {
 	for passed := range queue.Routes {
 		index = (queue.Turn + passed) % len(queue.Routes)
-		if route := queue.Routes[index]; !route.Down && s.Accounts[route.Account].admits(now) && s.haveRoom(route.Pools, now) {
+		if route := queue.Routes[index]; !route.Down && !now.Before(route.NotBefore) && s.Accounts[route.Account].admits(now) && s.haveRoom(route.Pools, now) {
 			return index, s.haveRoom(queue.Pools, now)
 		}
 	}
@@ -114,6 +117,30 @@ func (s *Scheduler) hasOtherAccount(queue *Queue, account int, by time.Time) boo
 	return slices.ContainsFunc(queue.Routes, func(route Route) bool {
 		return route.Account != account && s.isOpen(route) && !s.Accounts[route.Account].PausedUntil.After(by)
 	})
+}
+
+// longestRest is how seldom a place that keeps failing is tried.
+const longestRest = 30 * time.Minute
+
+// blamesPlace reports whether an error may be the fault of where the trial ran, and then rests that place, so that it does not use up the trials.
+func (s *Scheduler) blamesPlace(now time.Time, trial Trial) bool {
+	routes, erring := s.Queues[trial.Queue].Routes, &s.Arms[trial.Arm].Erring
+	if !slices.Contains(*erring, trial.Route) {
+		*erring = append(*erring, trial.Route)
+	}
+	for i, other := range routes {
+		if route := &routes[trial.Route]; s.isOpen(other) && !slices.Contains(*erring, i) {
+			route.Errors, route.NotBefore = route.Errors+1, now.Add(s.backoff(route.Errors, longestRest))
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scheduler) clearPlace(trial Trial) {
+	route, arm := s.RouteOf(trial), &s.Arms[trial.Arm]
+	route.Errors, route.NotBefore = 0, time.Time{}
+	arm.Erring = slices.DeleteFunc(arm.Erring, func(i int) bool { return i == trial.Route })
 }
 
 // leastPatience is for a worker to be started again.

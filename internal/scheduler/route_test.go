@@ -50,6 +50,19 @@ func TestADeadLoginInOnePlaceCostsNoTrial(t *testing.T) {
 	want(t, "starts", w.startsByRoute(), "map[0:2 1:10]")
 }
 
+func TestAPlaceThatFailsEveryTrialIsRested(t *testing.T) {
+	failsIn := func(routes int) *world {
+		return newFleet(100, "", "").run(t, func(w *world, trial Trial) (time.Duration, Outcome) {
+			if trial.Route < routes {
+				return time.Second, failing(providers.KindSetup)
+			}
+			return passInAMinute(w, trial)
+		})
+	}
+	want(t, "one broken", failsIn(1).tally(), "[passed:88 setup:12]")
+	want(t, "both broken", failsIn(2).tally(), "[provider_down:88 setup:12]")
+}
+
 func TestTrialsWaitForAWorkerUntilMaxWait(t *testing.T) {
 	w := newFleet(3, "")
 	taken := w.Step(epoch, Event{Kind: Woke})[0].Trial

@@ -55,6 +55,8 @@ type Arm struct {
 	Queue  int
 	Grades bool
 	Streak Streak
+	// Erring are the routes on which its last trial had an error.
+	Erring []int
 }
 
 // Trial is a trial that has been admitted, with what it has used up.
@@ -214,6 +216,9 @@ func (s *Scheduler) Wake(now time.Time) (wake time.Time) {
 		consider(account.PausedUntil)
 	}
 	for _, queue := range s.Queues {
+		for _, route := range queue.Routes {
+			consider(route.NotBefore)
+		}
 		for _, trial := range queue.Waiting {
 			consider(trial.NotBefore)
 		}

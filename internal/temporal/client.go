@@ -52,6 +52,7 @@ type Client struct {
 	lostAfter time.Duration
 	// where names the server in messages.
 	where string
+	flags map[string]string
 }
 
 // Connect implements [cli.Backend].
@@ -81,11 +82,18 @@ func (s *Settings) Connect(ctx context.Context, storeAddress string) (cli.Connec
 		c.temporal.Close()
 		return nil, fmt.Errorf("--store: %w", err)
 	}
+	c.flags = map[string]string{"store": c.store.address, "address": options.HostPort, "namespace": options.Namespace, "task-queue": s.queue}
+	if s.profile != "" {
+		c.flags["profile"] = s.profile
+	}
 	return c, nil
 }
 
 // Store implements [fleet.Fleet].
-func (c *Client) Store() (manifest.Store, string) { return c.store, c.store.address }
+func (c *Client) Store() (manifest.Store, string) { return c.store, c.store.dir }
+
+// Flags implements [fleet.Fleet].
+func (c *Client) Flags() map[string]string { return c.flags }
 
 // Close implements [cli.Connection].
 func (c *Client) Close() {

@@ -19,10 +19,12 @@ const (
 	// maxLosses is how many workers one step may lose.
 	maxLosses = 3
 	// maxQueued is how long a step waits for its crew, before the scheduler has it back.
-	maxQueued = time.Minute
+	maxQueued = 30 * time.Second
 	// unbounded is for a step, whose own timeouts bound it.
 	unbounded = 365 * 24 * time.Hour
 )
+
+var lostTooOften = scheduler.Reason{Kind: providers.KindExit, Message: fmt.Sprintf("its worker was lost %d times", maxLosses)}
 
 // flight is a step that is under way.
 type flight struct {
@@ -49,6 +51,8 @@ type news struct {
 	Ordinal, Serial int
 	Kind            scheduler.EventKind
 	Report          fleet.Report
+	// Lost says that a step which is returned had lost a worker.
+	Lost bool `json:",omitempty"`
 }
 
 // begin has a worker take a trial's next step.
@@ -64,7 +68,7 @@ func (c *conductor) begin(trial scheduler.Trial) {
 	c.Serial++
 	f := flight{Trial: trial, Serial: c.Serial}
 	e := errand{
-		Step:      fleet.Step{Outline: c.Outline, Trials: c.Trials, Ordinal: trial.Ordinal, Arm: trial.Arm, Last: c.Last[trial.Ordinal]},
+		Step:      fleet.Step{Outline: c.Outline, Trials: c.Trials, Ordinal: trial.Ordinal, Arm: trial.Arm, Last: c.Last[trial.Ordinal], Again: c.Losses[trial.Ordinal] > 0},
 		Conductor: info.WorkflowExecution.ID, Serial: f.Serial, Listens: c.Schedule.Listens(trial),
 		Queue: stepsQueue(info.TaskQueueName, c.Schedule.RouteOf(trial).Place), LostAfter: c.LostAfter,
 	}
@@ -113,7 +117,13 @@ func (c *conductor) hear(told news) {
 	if told.Kind != scheduler.Heard {
 		delete(c.Flights, told.Ordinal)
 	}
+	if told.Lost {
+		if c.Losses[told.Ordinal]++; c.Losses[told.Ordinal] == maxLosses {
+			told.Kind, told.Report.Outcome.Reason = scheduler.Ended, lostTooOften
+		}
+	}
 	if report := told.Report; told.Kind == scheduler.Ended {
+		delete(c.Losses, told.Ordinal)
 		entry := fleet.Entry{Kind: fleet.Recorded, Ordinal: told.Ordinal, Arm: f.Trial.Arm, Result: report.Result, Kept: report.Kept}
 		if delete(c.Unfinished, told.Ordinal); report.Result == "" {
 			entry.Kind, entry.Result, entry.Reason = fleet.Unfinished, c.Last[told.Ordinal], manifest.Reason(report.Outcome.Reason)
@@ -137,10 +147,12 @@ func run(ctx workflow.Context, e errand) news {
 	timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
 	switch {
 	case err == nil:
-	case ctx.Err() != nil, timedOut && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
+	case ctx.Err() != nil:
 		told.Kind = scheduler.Returned
+	case timedOut && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
+		told.Kind, told.Lost = scheduler.Returned, timeout.Unwrap() != nil // which is the failure of an earlier try
 	default:
-		told.Report.Outcome.Reason = scheduler.Reason{Kind: providers.KindExit, Message: fmt.Sprintf("its worker was lost %d times", maxLosses)}
+		told.Report.Outcome.Reason = lostTooOften
 	}
 	return told
 }

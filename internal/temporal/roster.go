@@ -73,14 +73,15 @@ func (c *Client) announce(ctx context.Context, offer fleet.Offer, ready func()) 
 }
 
 // roster lists the crews by name. It goes by the store's own clock, as the newest card has it.
-func (c *Client) roster(ctx context.Context) (crews []fleet.Crew, newest time.Time, err error) {
+func (c *Client) roster(ctx context.Context) (crews []fleet.Crew, err error) {
+	var newest time.Time
 	var cards []*blob.ListObject
 	for listing := c.store.bucket.List(&blob.ListOptions{Prefix: c.cardsPrefix()}); ; {
 		card, err := listing.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, newest, fmt.Errorf("list the workers in the store: %w", err)
+			return nil, fmt.Errorf("list the workers in the store: %w", err)
 		}
 		if cards = append(cards, card); card.ModTime.After(newest) {
 			newest = card.ModTime
@@ -104,5 +105,5 @@ func (c *Client) roster(ctx context.Context) (crews []fleet.Crew, newest time.Ti
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		crews = append(crews, byName[name])
 	}
-	return crews, newest, nil
+	return crews, nil
 }

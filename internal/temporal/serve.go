@@ -61,7 +61,7 @@ func (c *Client) Serve(ctx, accepting context.Context, steps fleet.Worker, offer
 	conductor.RegisterWorkflowWithOptions(conduct, workflow.RegisterOptions{Name: runWorkflow})
 	conductor.RegisterWorkflowWithOptions(relay, workflow.RegisterOptions{Name: relayWorkflow})
 	conductor.RegisterWorkflowWithOptions(survey, workflow.RegisterOptions{Name: surveyWorkflow})
-	conductor.RegisterActivityWithOptions(s.listCrews, activity.RegisterOptions{Name: rosterActivity})
+	conductor.RegisterActivityWithOptions(c.roster, activity.RegisterOptions{Name: rosterActivity})
 	conductor.RegisterActivityWithOptions(s.savePage, activity.RegisterOptions{Name: savePageActivity})
 
 	for _, w := range []worker.Worker{conductor, questions, taker} {
@@ -79,11 +79,6 @@ func (c *Client) Serve(ctx, accepting context.Context, steps fleet.Worker, offer
 	return err
 }
 
-func (s *server) listCrews(ctx context.Context) ([]fleet.Crew, error) {
-	crews, _, err := s.roster(ctx)
-	return crews, err
-}
-
 func (s *server) savePage(entries []fleet.Entry) (manifest.Digest, error) {
 	return fleet.Put(s.store, entries)
 }
@@ -94,7 +89,7 @@ func (s *server) step(ctx context.Context, e errand) (report fleet.Report, err e
 		return report, nil
 	}
 	info := activity.GetInfo(ctx)
-	e.Step.Again = info.Attempt > 1
+	e.Step.Again = e.Step.Again || info.Attempt > 1
 	working, stop := context.WithCancelCause(s.alive)
 	defer stop(nil)
 	done := make(chan struct{})

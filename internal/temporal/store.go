@@ -27,6 +27,8 @@ import (
 const (
 	// maxInMemory is the largest object that is not first written to a temporary file, to learn its digest.
 	maxInMemory = 1 << 20
+	// freshFor is how long a large object is not stored again. After that it is, so that a rule of expiry spares it.
+	freshFor = 24 * time.Hour
 	// storePatience is how long a store may be out of reach. A result that has been paid for waits that long.
 	storePatience = 2 * time.Minute
 )
@@ -35,6 +37,8 @@ const (
 type store struct {
 	bucket  *blob.Bucket
 	address string
+	// dir is set if it is a directory.
+	dir string
 }
 
 // openStore takes a URL, or the path of a directory.
@@ -50,7 +54,9 @@ func openStore(ctx context.Context, address string) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s := &store{address: address}
 	if query := parsed.Query(); parsed.Scheme == "file" {
+		s.dir = filepath.FromSlash(parsed.Path)
 		// A new file is made beside its place, since it may be on another file system than the temporary ones.
 		for name, value := range map[string]string{"create_dir": "true", "dir_file_mode": "448", "no_tmp_dir": "true", "metadata": "skip"} {
 			if !query.Has(name) {
@@ -59,14 +65,13 @@ func openStore(ctx context.Context, address string) (*store, error) {
 		}
 		parsed.RawQuery = query.Encode()
 	}
-	bucket, err := blob.OpenBucket(ctx, parsed.String())
-	if err != nil {
+	if s.bucket, err = blob.OpenBucket(ctx, parsed.String()); err != nil {
 		return nil, err
 	}
-	if _, err := bucket.IsAccessible(ctx); err != nil {
-		return nil, errors.Join(err, bucket.Close())
+	if _, err := s.bucket.IsAccessible(ctx); err != nil {
+		return nil, errors.Join(err, s.bucket.Close())
 	}
-	return &store{bucket, address}, nil
+	return s, nil
 }
 
 var sha256Hex = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -113,7 +118,7 @@ func (s *store) Put(content io.Reader) (manifest.Digest, error) {
 	digest := manifest.Digest(hex.EncodeToString(sum.Sum(nil)))
 	return digest, patiently(func(ctx context.Context) error {
 		if large {
-			if there, _ := s.bucket.Exists(ctx, keyOf(digest)); there {
+			if there, err := s.bucket.Attributes(ctx, keyOf(digest)); err == nil && time.Since(there.ModTime) < freshFor {
 				return nil
 			}
 		}

@@ -19,10 +19,8 @@ import (
 const (
 	// workersPatience is for workers that were started together with the run.
 	workersPatience = 10 * time.Second
-	// clockSlack allows for a clock that is not the store's.
-	clockSlack  = 5 * time.Minute
-	queryPeriod = 300 * time.Millisecond
-	callTimeout = 15 * time.Second
+	queryPeriod     = 300 * time.Millisecond
+	callTimeout     = 15 * time.Second
 	// quietFor is how long Temporal or the workers may be out of reach before that is said, and said again.
 	quietFor = time.Minute
 )
@@ -31,9 +29,9 @@ const (
 func (c *Client) Survey(ctx context.Context, outline manifest.Digest) ([]fleet.Crew, error) {
 	noWorker := fmt.Errorf("no worker is there; start one with agentbatch-temporal worker, on the same store, namespace and task queue (%s)", c.where)
 	for began := time.Now(); ; time.Sleep(queryPeriod) {
-		if _, newest, err := c.roster(ctx); err != nil {
+		if crews, err := c.roster(ctx); err != nil {
 			return nil, err
-		} else if time.Since(newest) < cardLife+clockSlack {
+		} else if len(crews) > 0 {
 			break
 		} else if time.Since(began) > workersPatience {
 			return nil, noWorker
@@ -46,6 +44,13 @@ func (c *Client) Survey(ctx context.Context, outline manifest.Digest) ([]fleet.C
 	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: c.queue, WorkflowExecutionTimeout: inspectTimeout + time.Minute}, surveyWorkflow, outline)
 	var crews packed[[]fleet.Crew]
 	if err == nil {
+		// Only a worker can answer a query, and the cards may be of some that were killed.
+		if c.call(ctx, func(ctx context.Context) error {
+			_, err := c.temporal.QueryWorkflow(ctx, run.GetID(), "", client.QueryTypeStackTrace)
+			return err
+		}) != nil {
+			return nil, noWorker
+		}
 		err = run.Get(ctx, &crews)
 	}
 	switch {

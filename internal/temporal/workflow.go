@@ -41,6 +41,8 @@ type progress struct {
 	Held    []scheduler.Trial
 	// Unfinished has the reason of each trial whose last step had no result.
 	Unfinished map[int]manifest.Reason
+	// Losses counts the crews that a step has outlived.
+	Losses map[int]int
 	// Serial numbers the flights.
 	Serial int
 }
@@ -63,7 +65,7 @@ type landing struct{ Ordinal, entry int }
 func conduct(stoppable workflow.Context, input packed[progress]) (packed[progress], error) {
 	ctx, _ := workflow.NewDisconnectedContext(stoppable)
 	c := &conductor{progress: input.value, ctx: ctx, stoppable: stoppable}
-	c.Last, c.Flights, c.Unfinished = orEmpty(c.Last), orEmpty(c.Flights), orEmpty(c.Unfinished)
+	c.Last, c.Flights, c.Unfinished, c.Losses = orEmpty(c.Last), orEmpty(c.Flights), orEmpty(c.Unfinished), orEmpty(c.Losses)
 	if err := workflow.SetQueryHandler(ctx, logQuery, func(next int) (logPart, error) { return c.Log.from(next), nil }); err != nil {
 		return input, err
 	}

@@ -6,10 +6,12 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,34 +28,70 @@ const (
 	NoLinks   Links = false
 )
 
-// Pack writes some of what is in dir as a compressed tar file. With no links, it also leaves out history and runs.
-func Pack(w io.Writer, dir string, names []string, links Links) error {
+// Pack writes a file or directory as a compressed tar file, under a name. With no links, it also leaves out history, runs and the paths given.
+func Pack(w io.Writer, path, name string, links Links, without ...string) error {
 	compressed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // a level that exists
 	archive := tar.NewWriter(compressed)
 	var skip func(string) bool
 	if !links {
-		skip = new(Root).isLeftOut
+		skip = leavingOut(without)
 	}
-	for _, top := range names {
-		from, err := filepath.EvalSymlinks(filepath.Join(dir, top))
-		if err == nil {
-			err = walk(from, skip, func(name string, _ fs.DirEntry) error {
-				return packOne(archive, filepath.Join(from, name), filepath.Join(top, name), links)
-			})
-		}
-		if err != nil {
-			return err
-		}
+	from, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		err = walk(from, skip, func(below string, _ fs.DirEntry) error {
+			return packOne(archive, filepath.Join(from, below), filepath.Join(name, below), links)
+		})
 	}
-	return errors.Join(archive.Close(), compressed.Close())
+	return cmp.Or(err, archive.Close(), compressed.Close())
+}
+
+func leavingOut(paths []string) func(string) bool {
+	return func(path string) bool { return slices.Contains(paths, path) || new(Root).isLeftOut(path) }
+}
+
+// maxUnasked is the size of the largest directory that is shipped unless the user names it.
+const maxUnasked = 100 << 20
+
+// incidental matches what tools leave in a directory, and nobody would mind sharing.
+var incidental = regexp.MustCompile(`^(?:\.git(?:ignore|attributes|keep)|\.DS_Store|__pycache__)$`)
+
+// Unshared says why a directory's owner may not want [Pack] to take all of it, if there is a reason.
+func (r *Root) Unshared(ctx context.Context, dir string, without ...string) error {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return err
+	}
+	listed, _ := r.usersGit(dir).run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") // which fails outside a repository
+	ignored := map[string]bool{}
+	for _, name := range splitAtNul(listed) {
+		ignored[filepath.Clean(name)] = true
+	}
+	var size int64
+	isLeftOut := leavingOut(without)
+	return walk(dir, func(path string) bool { return isLeftOut(path) || incidental.MatchString(filepath.Base(path)) }, func(name string, entry fs.DirEntry) error {
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+		switch {
+		case name == ".":
+		case ignored[name]:
+			return fmt.Errorf("git ignores %s in it", name)
+		case strings.HasPrefix(entry.Name(), "."):
+			return fmt.Errorf("it has the hidden file %s", name)
+		case size > maxUnasked:
+			return fmt.Errorf("it is larger than %d MiB", maxUnasked>>20)
+		}
+		return nil
+	})
 }
 
 func packOne(archive *tar.Writer, path, name string, links Links) error {
-	stat := os.Stat
-	if links {
-		stat = os.Lstat
+	info, err := os.Lstat(path)
+	if err == nil && links == NoLinks && info.Mode().Type() == fs.ModeSymlink {
+		if info, err = os.Stat(path); err != nil || info.IsDir() {
+			return fmt.Errorf("%s is a link that does not lead to a file", path)
+		}
 	}
-	info, err := stat(path)
 	if err != nil {
 		return err
 	}
@@ -136,7 +174,7 @@ func (r *Root) Export(ctx context.Context, source Source, w io.Writer) error {
 	if err := r.fetch(ctx, source, files); err != nil {
 		return err
 	}
-	return Pack(w, files, []string{"."}, WithLinks)
+	return Pack(w, files, ".", WithLinks)
 }
 
 // history is what a repository needs. The rest of its own directory could have git run a command.
