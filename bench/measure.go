@@ -46,13 +46,19 @@ func childrensTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+func (l *lab) shell(line string) *exec.Cmd {
+	cmd := exec.CommandContext(context.Background(), "sh", "-c", line)
+	cmd.Dir, cmd.Env = l.dir, l.env
+	return cmd
+}
+
 // run runs a line of the shell, which must succeed.
 func (l *lab) run(line string) cost {
-	cmd := exec.CommandContext(context.Background(), "sh", "-c", line)
+	cmd := l.shell(line)
 	log, err := os.Create(filepath.Join(l.dir, "log"))
 	must(err)
 	defer log.Close()
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = l.dir, l.env, log, log
+	cmd.Stdout, cmd.Stderr = log, log
 	before, began := childrensTime(), time.Now()
 	if err := cmd.Run(); err != nil {
 		output, _ := os.ReadFile(log.Name())

@@ -3,17 +3,14 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"time"
 )
 
 // start leaves a line of the shell running, until stop is called.
 func (l *lab) start(line string) (stop func()) {
-	cmd := exec.CommandContext(context.Background(), "sh", "-c", "exec "+line)
-	cmd.Dir, cmd.Env = l.dir, l.env
+	cmd := l.shell("exec " + line)
 	must(cmd.Start())
 	return func() {
 		must(cmd.Process.Signal(os.Interrupt))
@@ -23,10 +20,8 @@ func (l *lab) start(line string) (stop func()) {
 
 // timed is for a line beside those that [lab.start] has left running, which [lab.run] would wait for.
 func (l *lab) timed(line string) time.Duration {
-	cmd := exec.CommandContext(context.Background(), "sh", "-c", line)
-	cmd.Dir, cmd.Env = l.dir, l.env
 	began := time.Now()
-	if output, err := cmd.CombinedOutput(); err != nil {
+	if output, err := l.shell(line).CombinedOutput(); err != nil {
 		must(fmt.Errorf("%s: %w\n%s", line, err, output))
 	}
 	return time.Since(began)

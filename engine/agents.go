@@ -24,6 +24,8 @@ type armKey struct{ job, provider string }
 
 func keyOf(arm *suite.Arm) armKey { return armKey{arm.Job.ID, arm.Label} }
 
+func keyOfTrial(trial suite.Trial) armKey { return armKey{trial.Job, trial.Provider} }
+
 // role is what an arm needs of a machine.
 type role struct {
 	provider providers.Provider
@@ -52,7 +54,7 @@ type agents struct {
 	masker  secret.Masker
 }
 
-func (a *agents) of(trial suite.Trial) *boundArm { return a.byArm[armKey{trial.Job, trial.Provider}] }
+func (a *agents) of(trial suite.Trial) *boundArm { return a.byArm[keyOfTrial(trial)] }
 
 // close ends the processes that trials have shared.
 func (a *agents) close() {
@@ -115,7 +117,7 @@ func bind(ctx context.Context, roles []role, environ []string, inherited func(pr
 			})
 		}
 		arm := &boundArm{probed: bySetup[key], prices: role.prices, inProcess: can.InProcess, servers: resolver.Servers(trial.Request.MCPServers)}
-		if all.byArm[armKey{trial.Job, trial.Provider}] = arm; can.ReusesDirectories(trial.Request) {
+		if all.byArm[keyOfTrial(trial)] = arm; can.ReusesDirectories(trial.Request) {
 			arm.lane = trial.Job + "/" + trial.Provider
 		}
 	}

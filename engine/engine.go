@@ -88,7 +88,7 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Outcome, error)
 		}
 		defer past.Close() //nolint:errcheck // the journal is synced by then
 	}
-	stage.store, stage.runDir, stage.hidden = manifest.StoreOf(past.Dir()), past.Dir(), hiddenFromAgents(s, past.Dir())
+	stage.store, stage.runDir, stage.hidden = manifest.StoreOf(past.Dir()), past.Dir(), append(stage.hidden, realPaths(past.Dir())...)
 	ctx, release := past.journal.UntilStopped(ctx)
 	defer release()
 

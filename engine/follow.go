@@ -21,9 +21,10 @@ import (
 // fetchAtOnce is how many entries have their results fetched side by side.
 const fetchAtOnce = 32
 
-// Attach goes on recording a run that workers have been given, until it ends. It needs no job file.
+// Attach goes on recording options.Resume, which workers have been given, until it ends. It needs no job file.
 // When ctx is cancelled the run is stopped, unless the cause is the fleet's for leaving.
-func Attach(ctx context.Context, past *Past, options Options) (*Outcome, error) {
+func Attach(ctx context.Context, options Options) (*Outcome, error) {
+	past := options.Resume
 	if err := past.journal.Mend(); err != nil {
 		return nil, &SetupError{err}
 	}

@@ -41,9 +41,9 @@ func (b *bench) runsIn(dir string) []string {
 	return find.(func() []string)()
 }
 
-// hiddenFromAgents lists where the expected answers and the other trials' results are.
-func hiddenFromAgents(s *suite.Suite, runDir string) []string {
-	paths := realPaths(runDir, filepath.Dir(runsDir), filepath.Join(s.Dir, filepath.Dir(runsDir)))
+// hiddenFromAgents lists where the expected answers and other runs' results are.
+func hiddenFromAgents(s *suite.Suite) []string {
+	paths := realPaths(filepath.Dir(runsDir), filepath.Join(s.Dir, filepath.Dir(runsDir)))
 	if s.File() != "" {
 		paths = append(paths, realPaths(s.Dir)...)
 	}

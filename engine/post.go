@@ -77,7 +77,7 @@ func (p *post) cast(ctx context.Context, arms []fleet.Arm) *agents {
 	p.roles, p.verdicts = map[armKey]role{}, make([]fleet.Verdict, len(arms))
 	keys, refusals := make([]armKey, len(arms)), make([]error, len(arms))
 	for i, arm := range arms {
-		keys[i] = armKey{arm.Sample.Trial.Job, arm.Sample.Trial.Provider}
+		keys[i] = keyOfTrial(arm.Sample.Trial)
 		accepted, refusal := p.consider(arm)
 		if refusals[i] = refusal; refusal == nil {
 			p.roles[keys[i]] = accepted
@@ -90,7 +90,7 @@ func (p *post) cast(ctx context.Context, arms []fleet.Arm) *agents {
 			p.verdicts[i], refusals[i] = fleet.Verdict{Login: p.host.Logins[arm.program.Use], Program: arm.program}, arm.problem
 		}
 		if refusals[i] != nil {
-			p.verdicts[i] = fleet.Verdict{Problem: terminal.Shorten(refusals[i].Error(), maxMessage)}
+			p.verdicts[i] = fleet.Verdict{Problem: terminal.Shorten(refusals[i].Error(), fleet.MaxMessage)}
 		}
 	}
 	return bound
@@ -141,7 +141,7 @@ func (p *post) accept(step fleet.Step, last *manifest.Result) (t task, r role, e
 	if err != nil {
 		return t, r, err
 	}
-	key, judge := armKey{order.Trial.Job, order.Trial.Provider}, check.Check{}
+	key, judge := keyOfTrial(order.Trial), check.Check{}
 	switch {
 	case !trialDigest.MatchString(order.Trial.Digest), step.Arm >= p.arms+p.judges && (order.Earlier == nil || order.Earlier.Text == nil):
 		return t, r, errNoSense

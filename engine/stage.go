@@ -31,7 +31,7 @@ func cast(ctx context.Context, s *suite.Suite, options Options) (_ *stage, err e
 	environ := options.environ()
 	st := &stage{suite: s, pins: map[workspace.Source]pinned{}, bench: &bench{
 		Options: options, root: workspace.Root{Environ: environ, Hidden: s.Hidden, SuiteDir: s.Dir},
-		arms: len(s.Arms()), judges: len(s.Judges), hidden: hiddenFromAgents(s, ""),
+		arms: len(s.Arms()), judges: len(s.Judges), hidden: hiddenFromAgents(s),
 	}}
 	if options.Fleet != nil {
 		err = st.survey(ctx)

@@ -43,7 +43,7 @@ func (s *stage) survey(ctx context.Context) (err error) {
 	s.agents, s.submission = absentAgents(s.environ()), &submission{shipper: shipper}
 	roles := rolesOf(s.suite)
 	for _, role := range roles {
-		s.byArm[armKey{role.sample.Job, role.sample.Provider}] = &boundArm{probed: &probed{}}
+		s.byArm[keyOfTrial(role.sample)] = &boundArm{probed: &probed{}}
 	}
 	if len(roles) > fleet.MaxArms || s.suite.Concurrency > fleet.MaxConcurrency {
 		return fmt.Errorf("a run on workers has at most %d pairs of job and provider, and a concurrency of %d", fleet.MaxArms, fleet.MaxConcurrency)
@@ -118,7 +118,7 @@ func (r *run) submit(ctx context.Context, run manifest.Run) error {
 		return err
 	}
 	if err := r.Fleet.Start(ctx, handover.ID, work); err != nil {
-		return errors.Join(err, r.past.journal.HandOver(manifest.Handover{}))
+		return errors.Join(err, r.past.Disown())
 	}
 	r.past.history.Handover, r.past.history.Since = handover, 0
 	return nil

@@ -19,12 +19,8 @@ import (
 	"github.com/agentbatch/agentbatch/providers"
 )
 
-const (
-	// maxIdle is how long a worker keeps the files and the processes of a run that it hears nothing of.
-	maxIdle = 5 * time.Minute
-	// maxMessage keeps the scheduler's record small.
-	maxMessage = 500
-)
+// maxIdle is how long a worker keeps the files and the processes of a run that it hears nothing of.
+const maxIdle = 5 * time.Minute
 
 // Worker takes steps of the runs that other machines submit. Only agentbatch-temporal has one.
 type Worker struct {
@@ -118,7 +114,7 @@ func (w *Worker) Step(ctx context.Context, step fleet.Step, heard func()) (repor
 	if step.Again {
 		result.Warnings = append(result.Warnings, "a worker was lost in the middle of it, and what was spent there is not known")
 	}
-	report.Outcome, report.Outcome.Message = outcome, terminal.Shorten(outcome.Message, maxMessage)
+	report.Outcome, report.Outcome.Message = outcome, terminal.Shorten(outcome.Message, fleet.MaxMessage)
 	if report.Kept, err = p.takeKept(t); err != nil {
 		result.Workspace, result.Warnings = "", append(result.Warnings, "the workspace was not kept: "+err.Error())
 	}

@@ -24,9 +24,9 @@ var (
 // IsScript goes by a file's name.
 func IsScript(path string) bool { return slices.Contains(scriptExtensions, filepath.Ext(path)) }
 
-// SuiteFiles returns the paths that the words of a command name as $AGENTBATCH_SUITE_DIR/PATH.
-func SuiteFiles(suiteDir string, words ...string) (paths []string) {
-	for _, match := range suiteFile.FindAllStringSubmatch(strings.Join(words, " "), -1) {
+// SuiteFiles returns the paths that the command names as $AGENTBATCH_SUITE_DIR/PATH.
+func (c Command) SuiteFiles(suiteDir string) (paths []string) {
+	for _, match := range suiteFile.FindAllStringSubmatch(c.text(), -1) {
 		paths = append(paths, filepath.Join(suiteDir, match[1]))
 	}
 	return paths
@@ -47,7 +47,7 @@ func beside(script string) []string {
 
 // mounts are what a command is shown of the suite's directory when it is confined.
 func (c Command) mounts(place Place) (mounts []providers.Mount) {
-	for _, script := range slices.DeleteFunc(SuiteFiles(place.suiteDir(), c.words()...), func(path string) bool { return !IsScript(path) }) {
+	for _, script := range slices.DeleteFunc(c.SuiteFiles(place.suiteDir()), func(path string) bool { return !IsScript(path) }) {
 		for _, path := range beside(script) {
 			if !strings.HasPrefix(path, place.Dir+string(filepath.Separator)) || path == script {
 				mounts = append(mounts, providers.Mount{Path: path})
@@ -58,11 +58,9 @@ func (c Command) mounts(place Place) (mounts []providers.Mount) {
 }
 
 // UsesSuiteDir reports whether the command names it.
-func (c Command) UsesSuiteDir() bool {
-	return strings.Contains(strings.Join(c.words(), " "), "AGENTBATCH_SUITE_DIR")
-}
+func (c Command) UsesSuiteDir() bool { return strings.Contains(c.text(), "AGENTBATCH_SUITE_DIR") }
 
-func (c Command) words() []string { return append([]string{c.Shell}, c.Argv...) }
+func (c Command) text() string { return c.Shell + " " + strings.Join(c.Argv, " ") }
 
 func (p Place) suiteDir() string { return p.Env.Get("AGENTBATCH_SUITE_DIR") }
 

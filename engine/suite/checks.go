@@ -175,7 +175,7 @@ func (s *Suite) filesOf(c check.Check) (paths []string) {
 		paths = append(paths, hidden.From)
 	}
 	if c.Kind == check.Run {
-		named := check.SuiteFiles(s.Dir, append([]string{c.Value}, c.Argv...)...)
+		named := check.Command{Shell: c.Value, Argv: c.Argv}.SuiteFiles(s.Dir)
 		paths = append(paths, slices.DeleteFunc(named, func(path string) bool { return !check.IsScript(path) })...)
 	}
 	return paths

@@ -159,8 +159,7 @@ func (l *loader) checkSight(s *settings) {
 		if c.command == nil {
 			continue
 		}
-		command := c.command.render("{}", 0)
-		for _, file := range check.SuiteFiles(l.suite.Dir, append(command.Argv, command.Shell)...) {
+		for _, file := range c.command.render("{}", 0).SuiteFiles(l.suite.Dir) {
 			isIn := func(dir string) bool { _, found := tempdir.Below(dir, file); return found }
 			mounted := slices.ContainsFunc(s.isolation.Mounts, func(m providers.Mount) bool { return m.At == "" && isIn(m.Path) })
 			if name, _ := filepath.Rel(l.suite.Dir, file); !check.IsScript(file) && !mounted && (s.cwd == nil || !isIn(resolvePath(l.suite.Dir, s.cwd.text))) {

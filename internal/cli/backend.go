@@ -154,7 +154,7 @@ it to its end. RUN is the latest by default. The exit codes are those of run.`,
 				printStatus(p, view)
 				return verdictOn(view.Overview)
 			}
-			_, options, release, err := p.reattach(cmd.Context(), view.Dir)
+			options, release, err := p.reattach(cmd.Context(), view.Dir)
 			if err != nil {
 				return err
 			}
@@ -167,16 +167,17 @@ it to its end. RUN is the latest by default. The exit codes are those of run.`,
 	return cmd
 }
 
-func (p Process) reattach(ctx context.Context, dir string) (past *engine.Past, options engine.Options, release func(), err error) {
-	if past, err = engine.Reopen(dir); err != nil {
-		return nil, options, nil, err
+func (p Process) reattach(ctx context.Context, dir string) (options engine.Options, release func(), err error) {
+	past, err := engine.Reopen(dir)
+	if err != nil {
+		return options, nil, err
 	}
 	options = engine.Options{Resume: past, Environ: append([]string{}, p.Environ...)}
 	disconnect, err := p.enlist(ctx, &options)
 	if err != nil {
-		return nil, options, nil, errors.Join(err, past.Close())
+		return options, nil, errors.Join(err, past.Close())
 	}
-	return past, options, func() { disconnect(); _ = past.Close() }, nil
+	return options, func() { disconnect(); _ = past.Close() }, nil
 }
 
 // stopWorkers stops a run that has no submitter, by being one.
@@ -184,14 +185,14 @@ func (p Process) stopWorkers(ctx context.Context, dir string) error {
 	if p.link == nil {
 		return fmt.Errorf("%s is on workers, with no submitter to stop it; use %s stop", dir, remote)
 	}
-	past, options, release, err := p.reattach(ctx, dir)
+	options, release, err := p.reattach(ctx, dir)
 	if err != nil {
 		return withWayOut(err)
 	}
 	defer release()
 	stopped, stop := context.WithCancelCause(ctx)
 	stop(manifest.ErrStopped)
-	_, err = engine.Attach(stopped, past, options)
+	_, err = engine.Attach(stopped, options)
 	return withWayOut(err)
 }
 

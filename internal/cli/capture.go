@@ -35,7 +35,6 @@ type captureFlags struct {
 	callFlags
 	script  capture.Script
 	timeout time.Duration
-	out     string
 }
 
 func newCaptureCommand(p Process) *cobra.Command {

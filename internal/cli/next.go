@@ -12,6 +12,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/agentbatch/agentbatch/engine"
 	"github.com/agentbatch/agentbatch/engine/manifest"
 	"github.com/agentbatch/agentbatch/engine/suite"
 	"github.com/agentbatch/agentbatch/internal/report"
@@ -59,6 +60,18 @@ func resumeWords(jobFile, dir string) []string {
 		return []string{local, "call", "--resume", "--out", dir, "THE_SAME_PROMPT_AND_FLAGS"}
 	}
 	return []string{local, "run", jobFile, "--resume", "--out", dir}
+}
+
+// nextWords returns the commands that go on with the run that this process has made, and that rerun a trial. One that was attached has no suite.
+func (p Process) nextWords(s *suite.Suite, regraded bool, outcome *engine.Outcome) (resume, rerun []string) {
+	if s == nil {
+		return slices.Concat([]string{remote}, resumeWords(outcome.Run.File, outcome.Dir)[1:], p.link.again()), nil
+	}
+	rerun = p.rerunWords(s, outcome.Overview, outcome.Dir)
+	if regraded {
+		return resumeWords(s.Path, outcome.Dir), rerun
+	}
+	return append([]string{p.program()}, sameAgain(p.Args, outcome.Dir)...), rerun
 }
 
 // resumeWordsOf goes on with a run where its last invocation ran.

@@ -171,7 +171,7 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 	var outcome *engine.Outcome
 	var err error
 	if s == nil {
-		outcome, err = engine.Attach(ctx, options.Resume, options)
+		outcome, err = engine.Attach(ctx, options)
 	} else {
 		outcome, err = engine.Run(ctx, s, options)
 	}
@@ -180,14 +180,9 @@ func run(ctx context.Context, c *console, s *suite.Suite, options engine.Options
 		printStep(c.prose(), "To go on", remote, "attach", outcome.Dir)
 	case errors.Is(err, fleet.ErrUnknown):
 		err = withWayOut(err)
-	case err != nil:
-	case s == nil:
-		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, slices.Concat([]string{remote}, resumeWords(outcome.Run.File, outcome.Dir)[1:], c.link.again()), nil)
-	case options.Regrade:
-		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resumeWords(s.Path, outcome.Dir), c.rerunWords(s, outcome.Overview, outcome.Dir))
-	default:
-		resume := append([]string{c.program()}, sameAgain(c.Args, outcome.Dir)...)
-		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resume, c.rerunWords(s, outcome.Overview, outcome.Dir))
+	case err == nil:
+		resume, rerun := c.nextWords(s, options.Regrade, outcome)
+		printSummary(c.Process, c.prose(), outcome.Overview, outcome.Dir, resume, rerun)
 	}
 	signalled, wasSignalled := errors.AsType[signalError](context.Cause(ctx))
 	_, neverBegan := errors.AsType[*engine.SetupError](err)

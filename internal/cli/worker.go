@@ -106,7 +106,10 @@ func (f *workerFlags) check() error {
 			faults = append(faults, errors.New(spell.Unknown("provider", name, known)))
 		}
 	}
-	policies := strings.Split(providers.Capabilities{Policies: providers.Policies()}.PolicyNames(), ", ")
+	var policies []string
+	for _, policy := range providers.Policies() {
+		policies = append(policies, string(policy))
+	}
 	for _, pattern := range *f.allowed[fleet.Policy] {
 		if name := strings.TrimPrefix(strings.TrimPrefix(pattern, "sandbox:"), "docker:"); name != "*" && !slices.Contains(policies, name) {
 			faults = append(faults, errors.New("--allow-policy: "+spell.Unknown("policy", name, policies)))

@@ -15,6 +15,8 @@ import (
 const (
 	MaxConcurrency = 1000
 	MaxArms        = 2000
+	// MaxMessage keeps the scheduler's record small.
+	MaxMessage = 500
 )
 
 var (

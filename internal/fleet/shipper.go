@@ -50,25 +50,25 @@ type Shipper struct {
 
 	files map[string]manifest.Digest
 	// shareable holds the directories that have been looked over.
-	shareable map[string]manifest.Digest
+	shareable map[string]bool
 	sources   map[workspace.Source]manifest.Digest
 	schemas   map[*schema.Schema]manifest.Digest
 	page      bytes.Buffer
 }
 
-// once remembers what has been stored.
-func once[K comparable](stored *map[K]manifest.Digest, key K, put func() (manifest.Digest, error)) (digest manifest.Digest, err error) {
-	digest, known := (*stored)[key]
+// once remembers what has succeeded.
+func once[K comparable, V any](done *map[K]V, key K, do func() (V, error)) (value V, err error) {
+	value, known := (*done)[key]
 	if known {
-		return digest, nil
+		return value, nil
 	}
-	if *stored == nil {
-		*stored = map[K]manifest.Digest{}
+	if *done == nil {
+		*done = map[K]V{}
 	}
-	if digest, err = put(); err == nil {
-		(*stored)[key] = digest
+	if value, err = do(); err == nil {
+		(*done)[key] = value
 	}
-	return digest, err
+	return value, err
 }
 
 // Sample returns the order for an arm's first trial, without its workspace.
@@ -118,7 +118,7 @@ func (s *Shipper) order(ctx context.Context, task Task, extra ...string) (Order,
 	paths, homes := s.filesOf(&order.Trial)
 	if len(s.Extra) == 0 {
 		for _, dir := range homes {
-			if _, err := once(&s.shareable, dir, func() (manifest.Digest, error) { return "", s.Root.Unshared(ctx, dir, s.Without...) }); err != nil {
+			if _, err := once(&s.shareable, dir, func() (bool, error) { return true, s.Root.Unshared(ctx, dir, s.Without...) }); err != nil {
 				return order, fmt.Errorf("job %s may use any file of %s, but %w; say what the workers get with --ship, once for each file or directory", task.Trial.Job, dir, err)
 			}
 		}
@@ -170,7 +170,7 @@ func (s *Shipper) filesOf(trial *suite.Trial) (paths, homes []string) {
 	}
 	for _, command := range commandsOf(*trial) {
 		if command.UsesSuiteDir() {
-			paths, homes = append(paths, check.SuiteFiles(s.Suite.Dir, append([]string{command.Shell}, command.Argv...)...)...), append(homes, s.Suite.Dir)
+			paths, homes = append(paths, command.SuiteFiles(s.Suite.Dir)...), append(homes, s.Suite.Dir)
 		}
 	}
 	return paths, homes

@@ -76,7 +76,10 @@ func (t Terms) Refusal(trial suite.Trial, can providers.Capabilities, mirror *Mi
 	}
 	var flags []string
 	for _, n := range needsOf(trial, can, mirror) {
-		if flag := fmt.Sprintf("--allow-%s %s", n.kind, shellescape.Quote(terminal.Shorten(n.value, 200))); !t.allow(n) && !slices.Contains(flags, flag) {
+		if t.allow(n) {
+			continue
+		}
+		if flag := fmt.Sprintf("--allow-%s %s", n.kind, shellescape.Quote(terminal.Shorten(n.value, 200))); !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}
 	}

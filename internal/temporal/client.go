@@ -47,8 +47,8 @@ type Client struct {
 	temporal        client.Client
 	store           *store
 	namespace, stem string
-	// queue is the workflows' own, once [Client.findQueue] has set it.
-	queue     string
+	// storeID is set by [Client.readStoreID].
+	storeID   string
 	lostAfter time.Duration
 	// where names the server in messages.
 	where string

@@ -11,7 +11,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"gocloud.dev/blob"
@@ -32,13 +31,15 @@ func (c *Client) cardsPrefix() string {
 	return "workers/" + url.QueryEscape(c.namespace+"."+c.stem) + "/"
 }
 
-// findQueue names it after the store, whatever the address of that is here, so that a worker on another store gets no task.
-func (c *Client) findQueue(ctx context.Context) error {
+// queue is the workflows' own. It is named after the store, whatever the address of that is here, so that a worker on another store gets no task.
+func (c *Client) queue() string { return c.stem + "-" + c.storeID }
+
+func (c *Client) readStoreID(ctx context.Context) error {
 	id, err := c.store.bucket.ReadAll(ctx, idKey)
 	if err != nil {
 		return fmt.Errorf("read the store: %w", err)
 	}
-	c.queue = c.stem + "-" + string(id)
+	c.storeID = string(id)
 	return nil
 }
 
@@ -57,15 +58,14 @@ func (c *Client) announce(ctx context.Context, offer fleet.Offer, ready func()) 
 	}
 	defer c.store.bucket.Delete(context.WithoutCancel(ctx), key) //nolint:errcheck // or else it grows old
 	ready()
-	own := strings.TrimPrefix(c.queue, c.stem+"-")
 	for ticks := time.Tick(cardPeriod); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticks:
 		}
-		c.nameStore(ctx, own) // in case a bucket's rules have removed it
-		if id, err := c.store.bucket.ReadAll(ctx, idKey); err == nil && string(id) != own {
+		c.nameStore(ctx, c.storeID) // in case a bucket's rules have removed it
+		if id, err := c.store.bucket.ReadAll(ctx, idKey); err == nil && string(id) != c.storeID {
 			return errors.New("the store has been replaced; start the worker again")
 		}
 		_ = c.store.bucket.WriteAll(ctx, key, []byte("\n"), nil) // the next may succeed

@@ -41,21 +41,21 @@ type server struct {
 // Serve implements [cli.Connection].
 func (c *Client) Serve(ctx, accepting context.Context, steps fleet.Worker, offer fleet.Offer) error {
 	c.nameStore(ctx, strings.ToLower(rand.Text()[:8]))
-	if err := c.findQueue(ctx); err != nil {
+	if err := c.readStoreID(ctx); err != nil {
 		return err
 	}
 	s := &server{c, steps, offer.Name, ctx}
 	accepting, fail := context.WithCancelCause(accepting)
 	defer fail(nil)
 	options := worker.Options{Identity: offer.Name, WorkerStopTimeout: unbounded, OnFatalError: fail, DisableWorkflowWorker: true}
-	questions := worker.New(c.temporal, questionsQueue(c.queue, offer.Crew), options)
+	questions := worker.New(c.temporal, questionsQueue(c.queue(), offer.Crew), options)
 	questions.RegisterActivityWithOptions(steps.Inspect, activity.RegisterOptions{Name: inspectActivity})
 
 	options.MaxConcurrentActivityExecutionSize, options.MaxConcurrentActivityTaskPollers = offer.Slots, min(offer.Slots, 8)
-	taker := worker.New(c.temporal, stepsQueue(c.queue, offer.Crew), options)
+	taker := worker.New(c.temporal, stepsQueue(c.queue(), offer.Crew), options)
 	taker.RegisterActivityWithOptions(s.step, activity.RegisterOptions{Name: stepActivity})
 
-	conductor := worker.New(c.temporal, c.queue, worker.Options{
+	conductor := worker.New(c.temporal, c.queue(), worker.Options{
 		Identity: offer.Name, OnFatalError: options.OnFatalError, LocalActivityWorkerOnly: true, DeadlockDetectionTimeout: time.Minute, WorkerStopTimeout: callTimeout,
 	})
 	conductor.RegisterWorkflowWithOptions(conduct, workflow.RegisterOptions{Name: runWorkflow})
@@ -71,7 +71,7 @@ func (c *Client) Serve(ctx, accepting context.Context, steps fleet.Worker, offer
 		defer w.Stop()
 	}
 	err := c.announce(accepting, offer, func() {
-		zerolog.Ctx(ctx).Info().Str("name", offer.Name).Int("slots", offer.Slots).Str("task_queue", stepsQueue(c.queue, offer.Crew)).Msg("ready")
+		zerolog.Ctx(ctx).Info().Str("name", offer.Name).Int("slots", offer.Slots).Str("task_queue", stepsQueue(c.queue(), offer.Crew)).Msg("ready")
 	})
 	if cause := context.Cause(accepting); !errors.Is(cause, context.Canceled) {
 		return cmp.Or(err, cause)
@@ -112,7 +112,7 @@ func (s *server) step(ctx context.Context, e errand) (report fleet.Report, err e
 	}
 	if err != nil {
 		report.Result, report.Outcome.Judge = "", nil
-		report.Outcome.Reason = scheduler.Reason{Kind: providers.KindSetup, Message: terminal.Shorten(fmt.Sprintf("worker %s: %v", s.name, err), 500)}
+		report.Outcome.Reason = scheduler.Reason{Kind: providers.KindSetup, Message: terminal.Shorten(fmt.Sprintf("worker %s: %v", s.name, err), fleet.MaxMessage)}
 	}
 	zerolog.Ctx(s.alive).Debug().Str("workflow", e.Conductor).Int("ordinal", e.Step.Ordinal).Str("kind", string(report.Outcome.Kind)).Msg("step ended")
 	// What has taken long is held until Temporal has it, since the SDK gives up on reporting it after a short outage.

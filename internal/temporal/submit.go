@@ -37,11 +37,11 @@ func (c *Client) Survey(ctx context.Context, outline manifest.Digest) ([]fleet.C
 			return nil, noWorker
 		}
 	}
-	if err := c.findQueue(ctx); err != nil {
+	if err := c.readStoreID(ctx); err != nil {
 		return nil, err
 	}
 	zerolog.Ctx(ctx).Info().Msg("asking the workers")
-	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: c.queue, WorkflowExecutionTimeout: inspectTimeout + time.Minute}, surveyWorkflow, outline)
+	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: c.queue(), WorkflowExecutionTimeout: inspectTimeout + time.Minute}, surveyWorkflow, outline)
 	var crews packed[[]fleet.Crew]
 	if err == nil {
 		// Only a worker can answer a query, and the cards may be of some that were killed.
@@ -72,7 +72,7 @@ func (c *Client) Start(ctx context.Context, id string, work fleet.Work) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	_, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: id, TaskQueue: c.queue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ID: id, TaskQueue: c.queue(), WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 	}, runWorkflow, input)
 	if err != nil {
 		_ = c.call(ctx, func(ctx context.Context) error { return c.temporal.CancelWorkflow(ctx, id, "") })
