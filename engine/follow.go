@@ -119,7 +119,7 @@ func (f *follower) fetch(a *arrival) error {
 	if a.task = order.Task; err != nil {
 		return err
 	}
-	if a.result, err = fleet.Get[manifest.Result](f.shared, a.Result); err != nil || a.Kind != fleet.Recorded {
+	if a.result, err = fleet.Get[manifest.Result](f.shared, a.Result); err != nil || a.result == nil {
 		return err
 	}
 	// A worker knows its own secrets, and not ours, which a workspace or a case may hold.
